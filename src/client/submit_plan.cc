@@ -220,8 +220,8 @@ Result<SubmitPlan> PlanSubmission(const SubmitArguments& arguments, const Submit
   KINDLING_TRY(NormalizeAmounts(plan.properties));
   KINDLING_TRY(ApplyExecutorCount(arguments.properties, plan));
   if (runs_here) {
-    return SubmitPlan{
-        .handover = WithSharingHints(arguments, Handover(arguments, as_given, plan.properties))};
+    plan.handover = WithSharingHints(arguments, Handover(arguments, as_given, plan.properties));
+    return plan;
   }
   KINDLING_TRY(CompleteForCluster(arguments, context, plan));
   return plan;

@@ -120,6 +120,16 @@ TEST(SubmitPlanTest, ClientModeIsHandedOverWithWhatSparkWouldMiss) {
                    "--total-executor-cores", "2", "job.py", "--wait"}));
 }
 
+TEST(SubmitPlanTest, AHandoverNamesTheStandaloneMasterThatItsDriverTurnsTo) {
+  const auto master = [](const Words& words, const Properties& environment = {}) {
+    return ValueOr(Plan(words, {}, environment).value().properties, kMasterKey);
+  };
+  EXPECT_EQ(master({"job.py"}, {{"MASTER", "spark://m:1"}}), "spark://m:1");
+  EXPECT_EQ(master({"job.py"}, {{"MASTER", ""}}), kLocal);
+  EXPECT_EQ(master({"job.py"}, {{"SPARK_REMOTE", "sc://host"}}), "");
+  EXPECT_EQ(master({"--master", "yarn", "job.py"}), "");
+}
+
 TEST(SubmitPlanTest, SharingFlagsBecomeHintsInBothModes) {
   const std::string hint = "spark.executorEnv.KINDLING_";
   EXPECT_EQ(OnCluster({"--priority", "-5"}).value().properties.at(hint + "PRIORITY"), "-5");

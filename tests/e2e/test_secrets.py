@@ -161,6 +161,32 @@ def test_no_id_log_name_or_artifact_name_leads_out_of_its_folder(cluster):
     assert not list(cluster.root.rglob("escaped"))
 
 
+def test_a_client_mode_driver_gets_the_daemons_secret_whatever_file_the_job_has(make_cluster):
+    cluster = make_cluster()
+    defaults = cluster.conf / "spark-defaults.conf"
+    daemons = {"spark.authenticate.secret": PLANTED, "spark.network.crypto.enabled": "true"}
+    more = daemons | {"spark.authenticate": "true", "spark.kindling.keys.dir": cluster.root / "k"}
+    defaults.write_text("".join(f"{key} {value}\n" for key, value in more.items()))
+    cluster.kindling("keys", "create").check()
+    cluster.start(workers=0)
+    (cluster.root / "job.conf").write_text("spark.app.name mine\n")
+    fake = cluster.folder("spark/bin") / "spark-submit"
+    last_file = "while (($#)); do [[ $1 != --properties-file ]] || file=$2; shift; done"
+    fake.write_text(f'#!/bin/bash\n{last_file}\ncat "$file"\n')
+    fake.chmod(0o755)
+
+    def given(port, *options):
+        words = ["submit", *options, "--properties-file", "job.conf", "job.py"]
+        env = {"SPARK_HOME": str(fake.parents[1]), "SPARK_MASTER_PORT": str(port), "MASTER": ""}
+        lines = cluster.kindling(*words, env=env).check().stdout.splitlines()
+        return dict(line.split() for line in lines)
+
+    own = {"spark.app.name": "mine"}
+    assert given(cluster.master.port) == own | daemons | {"spark.authenticate": "true"}
+    assert given(cluster.master.port, "--conf", "spark.authenticate=false") == own
+    assert given(cluster.free_port()) == own, "no master has proven the keys"
+
+
 AWKWARD = [
     "",
     "a b",

@@ -40,7 +40,8 @@ struct SubmitArguments {
 std::string SubmitHelp(std::string_view program);
 
 struct SubmitPlan {
-  // For a job that Spark's own spark-submit must run: its arguments. Nothing else applies then.
+  // For a job that Spark's own spark-submit must run: its arguments. Of the rest, only
+  // `properties` applies then, and is empty unless the driver will turn to a standalone master.
   std::optional<std::vector<std::string>> handover;
 
   Properties properties;   // kMasterKey is among them

@@ -30,31 +30,22 @@ bool ProvesClusterKey(tls::ClientRuntime& secure, const std::vector<HostPort>& m
 
 }  // namespace
 
-std::string DriversMaster(const client::SubmitArguments& arguments,
-                          const client::SubmitContext& context) {
-  const std::string last_resort = context.local_master_in_client_mode ? context.local_master : "";
-  const std::string configured = ValueOr(context.defaults, client::kMasterKey,
-                                         ValueOr(context.environment, "MASTER", last_resort));
-  return ValueOr(arguments.properties, client::kMasterKey, configured);
-}
-
-Result<Properties> DriverSecretSettings(const client::SubmitArguments& arguments,
-                                        const client::SubmitContext& context) {
+Result<Properties> DriverSecretSettings(const std::string& master_url,
+                                        const client::SubmitArguments& arguments,
+                                        const client::SubmitContext& context,
+                                        const Properties& cluster) {
   Properties given = arguments.properties;
   given.insert(context.defaults.begin(), context.defaults.end());
-  const std::string url = DriversMaster(arguments, context);
   const std::string wish = ValueOr(given, kAuthenticate);
-  if (arguments.IsForLauncher() || !client::IsStandaloneUrl(url) ||
-      given.contains("spark.remote") ||
-      (!wish.empty() && (given.contains(kSecret) || !ParseBoolean(wish).value_or(false)))) {
+  if (!wish.empty() && (given.contains(kSecret) || !ParseBoolean(wish).value_or(false))) {
     return Properties();
   }
-  KINDLING_ASSIGN(const auto masters, ParseMasterUrl(url));
+  KINDLING_ASSIGN(const auto masters, ParseMasterUrl(master_url));
   // Without TLS, a master on this machine would prove nothing.
   Properties with_tls = arguments.properties;
   with_tls["spark.kindling.tls.mode"] = "always";
-  KINDLING_ASSIGN(const auto secure, OpenRuntime(context.defaults, with_tls, context.environment));
-  const Properties daemons = AsDaemonSees(Role::kMaster, context.defaults, context.environment);
+  KINDLING_ASSIGN(const auto secure, OpenRuntime(cluster, with_tls, context.environment));
+  const Properties daemons = AsDaemonSees(Role::kMaster, cluster, context.environment);
   const std::vector<std::string> secrets = secure->keys().Current().job_secrets;
   const std::string secret = ValueOr(daemons, kSecret, secrets.empty() ? "" : secrets.front());
   const bool is_wanted =
@@ -77,6 +68,17 @@ Properties JobTransportSettings(const Properties& properties) {
     }
   }
   return chosen;
+}
+
+Properties ClusterSettings(Properties job_file, const Properties& daemons_file) {
+  job_file.merge(JobTransportSettings(daemons_file));
+  // Not spark.authenticate, which would give the secret to a master that has proven nothing.
+  for (const char* key : {kSecret, "spark.kindling.keys.dir", "spark.kindling.bindAddress"}) {
+    if (const auto found = daemons_file.find(key); found != daemons_file.end()) {
+      job_file.insert(*found);
+    }
+  }
+  return job_file;
 }
 
 }  // namespace kindling::cmd

@@ -69,8 +69,21 @@ Properties WithSparksOwn(Properties defaults, const SubmitArguments& arguments,
   return defaults;
 }
 
-Failure HandOver(const SubmitArguments& arguments, std::vector<std::string> words,
-                 const client::SubmitContext& context, Surroundings surroundings) {
+// What a driver that runs here shows its master: the job secret, and a ticket for its owner.
+Result<Properties> Credentials(const SubmitArguments& arguments, const SubmitPlan& plan,
+                               const client::SubmitContext& context, const Properties& cluster) {
+  KINDLING_ASSIGN(const std::string token, OwnToken(context.environment));
+  const std::string master = ValueOr(plan.properties, client::kMasterKey);
+  if (master.empty()) return Properties();
+  KINDLING_ASSIGN(Properties settings, DriverSecretSettings(master, arguments, context, cluster));
+  if (!token.empty()) settings[client::kTicketKey] = access::TicketOf(token);
+  return settings;
+}
+
+Failure HandOver(const SubmitArguments& arguments, const SubmitPlan& plan,
+                 const client::SubmitContext& context, const Properties& cluster,
+                 Surroundings surroundings) {
+  std::vector<std::string> words = *plan.handover;
   if (!arguments.variables.empty() || arguments.Find("--json") || arguments.Find("--dry-run")) {
     return Fail(ErrorCode::kInvalid,
                 "--env, --json and --dry-run need --deploy-mode cluster and a spark:// master");
@@ -86,11 +99,7 @@ Failure HandOver(const SubmitArguments& arguments, std::vector<std::string> word
       arguments.Find("--properties-file").value_or(surroundings.DefaultsPath());
   const bool reads_both = arguments.Find("--load-spark-defaults").has_value();
   if (arguments.IsForLauncher()) return surroundings.RunSparkSubmit(words);
-  KINDLING_ASSIGN(Properties settings, DriverSecretSettings(arguments, context));
-  KINDLING_ASSIGN(const std::string token, OwnToken(context.environment));
-  if (!token.empty() && client::IsStandaloneUrl(DriversMaster(arguments, context))) {
-    settings[client::kTicketKey] = access::TicketOf(token);
-  }
+  KINDLING_ASSIGN(Properties settings, Credentials(arguments, plan, context, cluster));
   const bool authenticates = !settings.empty();
   settings.merge(WithSparksOwn(context.defaults, arguments, surroundings));
   KINDLING_ASSIGN(const bool has_secrets,
@@ -257,16 +266,21 @@ Result<int> RunSubmit(const std::string& program, std::span<const std::string> w
   client::SubmitContext context{.environment = surroundings.environment(),
                                 .local_master_in_client_mode = !as_spark};
   KINDLING_ASSIGN(context.defaults, ReadDefaults(arguments, surroundings));
-  context.local_master = surroundings.LocalMasterUrl(context.defaults);
+  // A job with a file of its own must run even for a user who may not read the daemons'.
+  const Properties cluster =
+      arguments.Find("--properties-file")
+          ? ClusterSettings(context.defaults, surroundings.ReadDefaults().value_or(Properties()))
+          : context.defaults;
+  context.local_master = surroundings.LocalMasterUrl(cluster);
   KINDLING_ASSIGN(SubmitPlan plan, client::PlanSubmission(arguments, context));
-  if (plan.handover) return HandOver(arguments, *plan.handover, context, surroundings);
+  if (plan.handover) return HandOver(arguments, plan, context, cluster, surroundings);
   KINDLING_ASSIGN(const std::string token, OwnToken(context.environment));
 
   MaskOwnCommandLine(plan.properties);
   plan.environment = WithUser(std::move(plan.environment), context.environment);
   KINDLING_ASSIGN(const auto masters, ParseMasterUrl(ValueOr(plan.properties, client::kMasterKey)));
   KINDLING_ASSIGN(const auto secure,
-                  OpenRuntime(context.defaults, arguments.properties, context.environment));
+                  OpenRuntime(cluster, arguments.properties, context.environment));
   client::Session session(secure->runtime(), masters, terminal, token);
   return Perform(
       {arguments, plan, session, terminal, as_spark, ValueOr(context.environment, "SPARK_HOME")});
