@@ -12,7 +12,6 @@
 #include "artifacts/fetch_process.h"
 #include "artifacts/folder_store.h"
 #include "kindling/artifacts/uri.h"
-#include "kindling/base/percent_encoding.h"
 #include "kindling/platform/accounts.h"
 
 namespace kindling::artifacts {
@@ -32,13 +31,6 @@ std::string Displayed(std::string uri) {
   const size_t at = uri.rfind('@', uri.find('/', host));
   if (at != std::string::npos && uri.find(':', host) < at) uri.erase(host, at + 1 - host);
   return uri;
-}
-
-// "file:/a" and "file:///a" name the same file.
-std::string PathOfFileUri(std::string_view uri) {
-  std::string_view path = uri.substr(uri.find(':') + 1);
-  if (path.starts_with("//")) path.remove_prefix(std::min(path.size(), path.find('/', 2)));
-  return PercentDecode(path);
 }
 
 Result<> MoveInto(const std::string& from, const std::string& destination, const Wanted& wanted) {

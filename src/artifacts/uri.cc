@@ -1,5 +1,6 @@
 #include "kindling/artifacts/uri.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "kindling/base/percent_encoding.h"
@@ -13,6 +14,12 @@ Result<> CheckSha256(std::string_view text) {
   }
   return Fail(ErrorCode::kInvalid, "{} is not a SHA-256 of 64 lower-case hexadecimal digits",
               Quoted(text));
+}
+
+std::string PathOfFileUri(std::string_view uri) {
+  std::string_view path = uri.substr(uri.find(':') + 1);
+  if (path.starts_with("//")) path.remove_prefix(std::min(path.size(), path.find('/', 2)));
+  return PercentDecode(path);
 }
 
 Result<ArtifactUri> ArtifactUri::Parse(std::string_view uri) {

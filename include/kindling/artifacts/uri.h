@@ -12,6 +12,9 @@ inline constexpr std::string_view kUriPrefix = "kindling://";
 // Fails with kInvalid unless `text` is 64 lower-case hexadecimal digits.
 Result<> CheckSha256(std::string_view text);
 
+// The decoded path of a file: URI. "file:/a", "file:///a" and "file://host/a" name the same file.
+std::string PathOfFileUri(std::string_view uri);
+
 // An uploaded file: "kindling://SHA256/NAME". NAME is percent-encoded, so that the URI can stand in
 // a comma list and be followed by "#ALIAS".
 struct ArtifactUri {

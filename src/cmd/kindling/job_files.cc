@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 
+#include "kindling/artifacts/uri.h"
 #include "kindling/base/percent_encoding.h"
 #include "kindling/base/text.h"
 #include "kindling/client/submit_arguments.h"
@@ -29,12 +30,6 @@ std::string SchemeOf(std::string_view text) {
   const std::string_view scheme = text.substr(0, text.find(":/"));
   const bool is_scheme = scheme.size() < text.size() && scheme.find('/') == std::string::npos;
   return is_scheme ? ToLower(scheme) : std::string();
-}
-
-std::string PathOfFileUrl(std::string_view url) {
-  url.remove_prefix(url.find(':') + 1);
-  if (url.starts_with("//")) url.remove_prefix(std::min(url.find('/', 2), url.size()));
-  return PercentDecode(url);
 }
 
 // A name that exists is never a pattern. A list in a file or in quotes has no shell to expand "~".
@@ -79,7 +74,7 @@ Result<std::vector<JobFiles::Item>> JobFiles::Resolve(const std::string& text, M
   if (!scheme.empty() && scheme != "file") return std::vector{Item{.text = text}};
   const size_t hash = Exists(text) ? text.size() : std::min(text.rfind('#'), text.size());
   const std::string pattern =
-      scheme.empty() ? text.substr(0, hash) : PathOfFileUrl(text.substr(0, hash));
+      scheme.empty() ? text.substr(0, hash) : artifacts::PathOfFileUri(text.substr(0, hash));
   const std::string alias = text.substr(hash);
 
   const std::vector<std::string> matches = Expand(pattern);
