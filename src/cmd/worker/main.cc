@@ -137,10 +137,10 @@ Result<> RunWorker(const Daemon& daemon) {
   KINDLING_ASSIGN(const int decommission_signal, DecommissionSignal(config.settings));
   KINDLING_ASSIGN(worker::WorkerOptions options, WorkerOptionsOf(daemon));
   KINDLING_ASSIGN(const auto policy, SparkSecurityOf(daemon));
-  KINDLING_TRY(SecureJobs(policy, MachineOptionsOf(config, options.spark), options));
+  const host::MachineOptions host_options = MachineOptionsOf(config, options.spark);
+  KINDLING_TRY(SecureJobs(policy, host_options, options));
   KINDLING_ASSIGN(const auto machine,
-                  host::LocalMachine::Open(daemon.loop, daemon.runtime.random,
-                                           MachineOptionsOf(config, options.spark)));
+                  host::LocalMachine::Open(daemon.loop, daemon.runtime.random, host_options));
 
   sparkwire::SparkProtocol spark;
   spark.SetSecurity(policy);
@@ -170,9 +170,8 @@ Result<> RunWorker(const Daemon& daemon) {
   KINDLING_ASSIGN(const auto shuffle,
                   StartShuffleService(daemon, policy, options.masters, machine->shuffle_folder()));
 
-  const host::MachineOptions folders = MachineOptionsOf(config, options.spark);
-  options.jvm_planner = jvm::MakeQuickStart(daemon.loop, config.settings, folders.work_folder,
-                                            folders.libexec_folder);
+  options.jvm_planner = jvm::MakeQuickStart(daemon.loop, config.settings, host_options.work_folder,
+                                            host_options.libexec_folder);
 
   Result<> outcome;
   options.on_fatal = [&](const Error& cause) {
