@@ -26,6 +26,10 @@ bool OmitsItsFields(const ClassDescriptor& type) {
   return type.id.name == "scala.collection.mutable.ListBuffer";  // Scala 2.12
 }
 
+Failure TooDeep() {
+  return Fail(ErrorCode::kTooLarge, "objects are nested more than {} deep", kMaxDepth);
+}
+
 // Recursive, like the grammar. CountValue bounds the depth.
 class Parser {
  public:
@@ -47,9 +51,7 @@ class Parser {
 
  private:
   Result<> CountValue(size_t depth) {
-    if (depth > kMaxDepth) {
-      return Fail(ErrorCode::kTooLarge, "objects are nested more than {} deep", kMaxDepth);
-    }
+    if (depth > kMaxDepth) return TooDeep();
     if (++graph_.values > kMaxValues) {
       return Fail(ErrorCode::kTooLarge, "the object stream has more than {} values", kMaxValues);
     }
@@ -129,8 +131,10 @@ class Parser {
     KINDLING_TRY(ReadCustomData(annotations, depth + 1));
     KINDLING_ASSIGN(type.super, ReadClass(depth + 1));
     if (type.super != nullptr) {
+      type.superclasses = type.super->superclasses + 1;
       type.inherited_fields = type.super->inherited_fields + type.super->fields.size();
     }
+    if (type.superclasses > kMaxDepth) return TooDeep();  // back-references need no nesting
     if (type.inherited_fields + type.fields.size() > kMaxFields) {
       return Fail(ErrorCode::kTooLarge, "class {} has more than {} fields", Quoted(type.id.name),
                   kMaxFields);

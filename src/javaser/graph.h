@@ -23,6 +23,7 @@ struct ClassDescriptor {
   uint8_t flags = 0;
   std::vector<FieldDescriptor> fields;
   const ClassDescriptor* super = nullptr;
+  size_t superclasses = 0;  // at most kMaxDepth, as each look-up of a field walks them all
   size_t inherited_fields = 0;
   // False while it is being read. Nothing may use it then, so superclasses cannot form a cycle.
   bool complete = false;

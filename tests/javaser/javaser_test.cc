@@ -155,8 +155,12 @@ TEST(ObjectStreamTest, BoundsSuperclassesThatAreBackReferences) {
   constexpr uint32_t kClasses = 1000;
   std::string value = ArrayHeader(kClasses + 2) + Descriptor("A") + Null().bytes;
   for (uint32_t i = 0; i < kClasses; ++i) value += Descriptor("A") + Reference(2 + i);
-  EXPECT_EQ(ParseError(value + Token(0x73) + Reference(2 + kClasses)),
-            "objects are nested more than 64 deep");
+  // The data of an Externalizable object is read without a visit to its superclasses.
+  const std::string externalizable =
+      Descriptor("B", 0, 0x0C) + Reference(2 + kClasses) + Token(0x78);
+  for (const std::string& object : {Reference(2 + kClasses), externalizable}) {
+    EXPECT_EQ(ParseError(value + Token(0x73) + object), "objects are nested more than 64 deep");
+  }
 }
 
 TEST(ObjectStreamTest, RepeatedTextCannotAmplifyAStream) {
