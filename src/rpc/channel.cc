@@ -34,6 +34,11 @@ void Channel::Answer(uint64_t request_id, Result<Message> outcome) {
   if (!sent) Disconnect(sent.error());
 }
 
+bool Channel::ClaimAnswer(uint64_t request_id) {
+  const auto ask = pending_.find(request_id);
+  return ask != pending_.end() && !std::exchange(ask->second.is_claimed, true);
+}
+
 void Channel::Complete(const Packet& answer) {
   if (answer.kind == Packet::Kind::kReply) return Finish(answer.request_id, answer.message);
   Finish(answer.request_id, Failure(answer.error));

@@ -33,6 +33,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
   // Answers an ask that came through this channel.
   void Answer(uint64_t request_id, Result<Message> outcome);
 
+  // True for the first answer to an ask that is waiting, and for no other.
+  bool ClaimAnswer(uint64_t request_id);
   // Passes a reply or failure to its asker, if that is still waiting.
   void Complete(const Packet& answer);
   void FailAsks(const Error& error);
@@ -48,6 +50,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   struct PendingAsk {
     OnReply on_reply;
     runtime::Handle timer;
+    bool is_claimed = false;
   };
 
   void Finish(uint64_t request_id, Result<Message> outcome);

@@ -55,6 +55,8 @@ void Dispatcher::WhenRoom(runtime::Task resume) { waiting_for_room_.push_back(st
 
 Result<> Dispatcher::Deliver(std::shared_ptr<Channel> channel, Packet packet) {
   if (packet.kind == Packet::Kind::kReply || packet.kind == Packet::Kind::kFailure) {
+    // No mailbox bounds answers, so our own asks must: a peer could send them without end.
+    if (!channel->ClaimAnswer(packet.request_id)) return {};
     Enqueue(
         [channel = std::move(channel), packet = std::move(packet)] { channel->Complete(packet); });
     return {};

@@ -5,6 +5,8 @@
 #include "kindling/pb/model.pb.h"
 #include "kindling/pb/rpc.pb.h"
 #include "kindling/rpc/env.h"
+#include "rpc/dispatcher.h"
+#include "rpc/local_channel.h"
 #include "rpc/native_codec.h"
 #include "sim/world.h"
 
@@ -193,6 +195,32 @@ TEST_F(RpcTest, MoreSendersThanOneRoundWakesAllGetTheirTurn) {
   server_program.Resume();
   world.RunFor(1s);
   EXPECT_EQ(std::ranges::count(recorder.diary, "hello"), 700);
+}
+
+TEST_F(RpcTest, AnswersThatNobodyAwaitsTakeNoRoomInTheQueue) {
+  const RpcOptions options;
+  Dispatcher dispatcher(server.loop(), options);
+  const auto channel = std::make_shared<LocalChannel>(server.loop(), dispatcher);
+  Recorder slow;
+  dispatcher.Add("Slow", slow);
+  Words replies;
+  const runtime::Handle ask =
+      RpcEndpointRef(channel, "Slow", "").Ask<pb::KeyValue>(Note("hold"), [&](auto reply) {
+        replies.push_back(reply.value().key());
+      });
+  world.RunFor(1s);
+
+  // Each packet that is queued holds a share of it.
+  const auto peer = std::make_shared<const runtime::Principal>();
+  for (uint64_t number = 0; number < 100; ++number) {
+    ASSERT_TRUE(dispatcher.Deliver(channel, {.kind = Packet::Kind::kReply,
+                                             .request_id = number % 10,
+                                             .message = Note(std::to_string(number)),
+                                             .caller = peer}));
+  }
+  EXPECT_EQ(peer.use_count(), 2);
+  world.RunFor(1s);
+  EXPECT_EQ(replies, Words{"1"});
 }
 
 TEST_F(RpcTest, APeerThatReadsNothingIsDisconnected) {
