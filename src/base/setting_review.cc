@@ -81,6 +81,9 @@ SettingReview ReviewSetting(std::string_view key, std::string_view value) {
       Settings scratch;
       const Result<> read = value.empty() ? Result<>() : setting.assign(value, scratch);
       if (!read) return {kFatal, read.error().message + "."};
+      if (const auto other = OtherMeaningInSpark(setting.key, value)) {
+        return {kChanged, std::string(*other)};
+      }
       return Accepted(lower, value, {kHonoured});
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <numeric>
 
 #include "base/settings_registry.h"
@@ -62,8 +63,12 @@ Result<> TakeSetting(const SettingDefinition& setting, Unclaimed& unclaimed, Set
     if (key.empty()) continue;
     KINDLING_ASSIGN(const auto text, unclaimed.Take(key));
     if (!text) continue;
-    if (const Result<> done = setting.assign(*text, settings); !done)
+    if (const Result<> done = setting.assign(*text, settings); !done) {
       return Fail(key, done.error());
+    }
+    if (const auto other = OtherMeaningInSpark(setting.key, *text)) {
+      log::Warn("{} is {}. {}", key, *text, *other);
+    }
   }
   return {};
 }
@@ -134,6 +139,18 @@ std::optional<std::string_view> NearestSettingIfOurs(std::string_view key) {
   }
   const auto distance = [&](std::string_view candidate) { return EditDistance(key, candidate); };
   return std::ranges::min(known, {}, distance);
+}
+
+std::optional<std::string_view> OtherMeaningInSpark(std::string_view key, std::string_view value) {
+  const Result<int64_t> number = ParseInteger(value, 0, std::numeric_limits<int64_t>::max());
+  if (!number) return std::nullopt;
+  if (key == "spark.worker.driverTerminateTimeout" && *number > 0) {
+    return "That is seconds here, and milliseconds in Spark: add the unit.";
+  }
+  if (key == "spark.executor.logs.rolling.maxRetainedFiles" && *number == 0) {
+    return "That keeps no rotated file here, and all in Spark: write -1 to keep all.";
+  }
+  return std::nullopt;
 }
 
 Settings Settings::Defaults() {

@@ -363,7 +363,8 @@ std::vector<SettingDefinition> WorkerSettings() {
        IdPattern(&Settings::worker_id_pattern, {"20270102071818", "host", uint64_t{7078}}),
        "Filled with the time, host and port of the first start on a work folder."},
       {"spark.worker.driverTerminateTimeout", "10s", Time(&Settings::driver_terminate_timeout, 0s),
-       "From SIGTERM to SIGKILL when a driver is stopped."},
+       "From SIGTERM to SIGKILL when a driver is stopped. Write the unit: Spark takes a bare "
+       "number for milliseconds."},
       {"spark.worker.ui.retainedExecutors", "1000", Number(&Settings::worker_retained_executors, 0),
        "How many ended executors the worker lists."},
       {"spark.worker.cleanup.enabled", "true", Flag(&Settings::cleanup_enabled),
@@ -386,7 +387,7 @@ std::vector<SettingDefinition> WorkerSettings() {
       {"spark.executor.logs.rolling.maxRetainedFiles", "16",
        Number(&Settings::rolling_max_retained_files, -1),
        "How many rotated files of each stream are kept; -1 keeps all, which is the default once "
-       "the strategy is set."},
+       "the strategy is set. 0 keeps none, where Spark keeps all."},
       {"spark.executor.logs.rolling.enableCompression", "false",
        Flag(&Settings::rolling_compression), "Compress rotated files with gzip."},
       {"spark.shuffle.service.enabled", "false", Flag(&Settings::shuffle_enabled),

@@ -41,6 +41,9 @@ bool IsWorkerResourceKey(std::string_view key);
 // For an unknown key that is named like a daemon's, the most similar that exists.
 std::optional<std::string_view> NearestSettingIfOurs(std::string_view key);
 
+// For a value that is good here and in Spark, but means something else there, how the two differ.
+std::optional<std::string_view> OtherMeaningInSpark(std::string_view key, std::string_view value);
+
 // A key of stock Spark's daemons that Kindling knows and does not act on.
 struct ForeignSetting {
   enum class Effect : uint8_t {

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "kindling/base/log.h"
+#include "kindling/base/setting_review.h"
 
 namespace kindling {
 namespace {
@@ -83,6 +84,21 @@ TEST_F(SettingsTest, UnknownKeysOfOursGetTheNearestName) {
   ASSERT_TRUE(Settings::From({{"spark.worker.timout", "5"}, {"spark.sql.anything", "1"}}));
   EXPECT_EQ(warnings, std::vector<std::string>{"Unknown setting 'spark.worker.timout' is ignored; "
                                                "the nearest is spark.worker.timeout"});
+}
+
+TEST_F(SettingsTest, AValueThatSparkReadsOtherwiseIsPointedOut) {
+  for (const auto& [key, doubtful, plain] :
+       {std::tuple("spark.worker.driverTerminateTimeout", "10000", "10000ms"),
+        std::tuple("spark.executor.logs.rolling.maxRetainedFiles", "0", "-1")}) {
+    SCOPED_TRACE(key);
+    warnings.clear();
+    ASSERT_TRUE(Settings::From({{key, plain}}));
+    EXPECT_EQ(ReviewSetting(key, plain).fate, SettingReview::Fate::kHonoured);
+    ASSERT_TRUE(Settings::From({{key, doubtful}}));
+    const SettingReview review = ReviewSetting(key, doubtful);
+    EXPECT_EQ(review.fate, SettingReview::Fate::kChanged);
+    EXPECT_EQ(warnings, std::vector{fmt::format("{} is {}. {}", key, doubtful, review.text)});
+  }
 }
 
 TEST_F(SettingsTest, TheManualIsGeneratedFromTheRegistry) {
