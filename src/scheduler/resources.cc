@@ -48,7 +48,10 @@ Resources& Resources::operator-=(const Resources& other) {
 double Resources::DominantShareOf(const Resources& total) const {
   double share = std::max(Fraction(cores, total.cores), Fraction(memory_mib, total.memory_mib));
   for (const auto& [name, amount] : custom) {
-    share = std::max(share, Fraction(amount, AmountOf(total, name)));
+    int64_t whole = AmountOf(total, name);
+    // Spark keeps the case of a resource's name, and the file of queues does not.
+    if (whole == 0 && !total.custom.empty()) whole = AmountOf(total, ToLower(name));
+    share = std::max(share, Fraction(amount, whole));
   }
   return share;
 }

@@ -1,17 +1,9 @@
 #include "kindling/scheduler/scheduler.h"
 
-#include <algorithm>
-
 #include "scheduler/board.h"
 #include "scheduler/pass.h"
 
 namespace kindling::scheduler {
-namespace {
-
-// Spark writes "no limit" as the largest int, less what is held.
-constexpr int64_t kOpenEnded = INT32_MAX / 2;
-
-}  // namespace
 
 Scheduler::Scheduler(Policy policy) : board_(std::make_unique<Board>(policy)) {}
 
@@ -89,37 +81,6 @@ std::vector<QueueUsage> Scheduler::Usage() const {
     }
   }
   return usage;
-}
-
-// Work that its queue's limit holds back is left out, since more workers would not help it.
-std::vector<UnmetDemand> Scheduler::Unmet() const {
-  std::map<std::pair<Resources, Constraints>, UnmetDemand> by_shape;
-  const auto entry_for = [&](const Resources& need, const Terms& terms) -> UnmetDemand& {
-    const auto [entry, is_new] = by_shape.try_emplace({need, terms.constraints});
-    if (is_new) entry->second = {need, terms.constraints.text(), terms.constraints.spark_version()};
-    return entry->second;
-  };
-  for (const auto& [name, queue] : board_->queues) {
-    for (const auto& [demand, group] : queue.drivers) {
-      if (board_->JudgeAdmission(demand) != Obstacle::kNone) continue;
-      entry_for(demand.need, demand.terms).drivers += group.waiting_since.size();
-    }
-    for (const uint64_t sequence : queue.wanting_applications) {
-      const Application& application = board_->applications.at(sequence);
-      for (const ProfileDemand& profile : application.profiles) {
-        if (!application.Wants(profile) || !queue.Allows(queue.used + profile.need)) continue;
-        const int64_t wanted =
-            std::min(profile.executors_left, application.cores_left / profile.need.cores);
-        const bool is_open = std::min(profile.executors_left, application.cores_left) > kOpenEnded;
-        UnmetDemand& entry = entry_for(profile.need, application.terms);
-        (is_open ? entry.open_ended : entry.executors) += is_open ? 1 : wanted;
-      }
-    }
-  }
-  std::vector<UnmetDemand> unmet;
-  unmet.reserve(by_shape.size());
-  for (auto& [shape, entry] : by_shape) unmet.push_back(std::move(entry));
-  return unmet;
 }
 
 }  // namespace kindling::scheduler

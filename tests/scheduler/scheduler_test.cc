@@ -55,6 +55,60 @@ TEST(Scheduler, AgreesWithAPlainWalkOverRandomHistories) {
   }
 }
 
+QueueSpecs DefaultQueueLimitedTo(const std::string& limit) {
+  return ParseQueues({{"spark.kindling.queue.default.limit", limit}}).value();
+}
+
+TEST(Scheduler, ALimitHoldsAResourceWhoseNameHasCapitals) {
+  runtime::Random random(1);
+  Scheduler scheduler({});
+  scheduler.SetQueues(DefaultQueueLimitedTo("FPGA=2"));
+  const Resources room{8, 8, {{"FPGA", 8}}};
+  scheduler.SetWorker("a", {room, room, room});
+  for (uint64_t sequence = 0; sequence < 5; ++sequence) {
+    scheduler.AddWaitingDriver(sequence, {.need = {1, 1, {{"FPGA", 1}}}}, {});
+  }
+  EXPECT_EQ(scheduler.Place({}, random).drivers.size(), 2);
+}
+
+TEST(UnmetDemand, StopsAtTheQueuesLimit) {
+  Scheduler scheduler({});
+  scheduler.SetQueues(DefaultQueueLimitedTo("cores=14"));
+  scheduler.AddRunningDriver({.need = {1, 1}});
+  for (uint64_t sequence = 0; sequence < 3; ++sequence) {
+    scheduler.AddWaitingDriver(sequence, {.need = {1, 1}}, {});
+  }
+  const ApplicationDemand greedy{.cores_left = INT32_MAX,
+                                 .profiles = {{.need = {3, 1}, .executors_left = INT32_MAX}}};
+  for (const uint64_t sequence : {0, 1}) scheduler.SetApplication(sequence, greedy, {});
+
+  std::vector<UnmetDemand> unmet = scheduler.Unmet();
+  ASSERT_EQ(unmet.size(), 2);
+  EXPECT_EQ(unmet[0].drivers, 3);
+  EXPECT_EQ(unmet[1].executors, 3);
+  EXPECT_EQ(unmet[1].open_ended, 0);
+
+  scheduler.SetQueues(DefaultQueueLimitedTo("cores=3"));
+  unmet = scheduler.Unmet();
+  ASSERT_EQ(unmet.size(), 1);
+  EXPECT_EQ(unmet[0].drivers, 2);
+
+  scheduler.SetQueues(DefaultQueueLimitedTo("gpu=1"));
+  EXPECT_EQ(scheduler.Unmet().at(1).open_ended, 2);
+}
+
+TEST(UnmetDemand, StopsAtMaxDrivers) {
+  Scheduler scheduler({.max_drivers = 4});
+  scheduler.AddRunningDriver({.need = {1, 1}});
+  for (uint64_t sequence = 0; sequence < 10; ++sequence) {
+    scheduler.AddWaitingDriver(sequence, {.need = {sequence < 2 ? 1 : 2, 1}}, {});
+  }
+  const std::vector<UnmetDemand> unmet = scheduler.Unmet();
+  ASSERT_EQ(unmet.size(), 2);
+  EXPECT_EQ(unmet[0].drivers, 2);
+  EXPECT_EQ(unmet[1].drivers, 1);
+}
+
 TEST(Constraints, MistakesAreRefused) {
   for (const char* bad : {"zone=", "=a", "a b", "!zone=a", "zone==a", "!"}) {
     EXPECT_FALSE(Constraints::Parse(bad)) << bad;
