@@ -1,10 +1,10 @@
 #include "master/application_lifecycle.h"
 
 #include "kindling/base/log.h"
+#include "master/addresses.h"
 #include "master/audit.h"
 #include "master/demands.h"
 #include "master/endings.h"
-#include "master/master_list.h"
 #include "master/new_id.h"
 #include "master/spark_versions.h"
 #include "master/validation.h"

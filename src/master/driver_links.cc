@@ -1,8 +1,8 @@
 #include "master/driver_links.h"
 
 #include "kindling/base/log.h"
+#include "master/addresses.h"
 #include "master/endings.h"
-#include "master/master_list.h"
 
 namespace kindling::master {
 namespace {

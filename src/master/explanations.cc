@@ -1,5 +1,6 @@
 #include "master/explanations.h"
 
+#include "master/addresses.h"
 #include "master/bookings.h"
 #include "master/demands.h"
 #include "master/ownership.h"
@@ -56,10 +57,9 @@ Explanations::Reasons Explanations::ReasonsOf(const Application& application,
   Reasons reasons;
   if (application.ended()) return reasons;
   if (!links_.attached(application)) {
-    const pb::Address& address = application.record.driver_address();
+    const HostPort address = ToHostPort(application.record.driver_address());
     reasons.Add()->set_kind(pb::WaitReason::DRIVER_UNREACHABLE);
-    reasons.at(0).set_text(
-        fmt::format("the master cannot reach its driver at {}:{}", address.host(), address.port()));
+    reasons.at(0).set_text("the master cannot reach its driver at " + address.ToString());
   }
   for (const auto& [profile_id, reason] :
        placement_.Updated().Explain(application.record.sequence(), detail)) {

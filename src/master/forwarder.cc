@@ -9,8 +9,8 @@
 #include "kindling/pb/query.pb.h"
 #include "kindling/pb/rpc.pb.h"
 #include "kindling/pb/submission.pb.h"
+#include "master/addresses.h"
 #include "master/endings.h"
-#include "master/master_list.h"
 
 namespace kindling::master {
 namespace {

@@ -2,18 +2,9 @@
 
 #include <algorithm>
 
+#include "master/addresses.h"
+
 namespace kindling::master {
-
-pb::Address ToAddress(const HostPort& address) {
-  pb::Address converted;
-  converted.set_host(address.host);
-  converted.set_port(address.port);
-  return converted;
-}
-
-HostPort ToHostPort(const pb::Address& address) {
-  return {address.host(), static_cast<uint16_t>(address.port())};
-}
 
 pb::MasterList MasterListOf(const MasterOptions& options) {
   pb::MasterList list;

@@ -7,9 +7,6 @@
 // How workers and drivers are told of the cluster's masters.
 namespace kindling::master {
 
-pb::Address ToAddress(const HostPort& address);
-HostPort ToHostPort(const pb::Address& address);
-
 pb::MasterList MasterListOf(const MasterOptions& options);
 
 // Adds today's masters to a driver's spark.master, which may be years old.

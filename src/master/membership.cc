@@ -5,6 +5,7 @@
 
 #include "kindling/base/log.h"
 #include "kindling/base/version.h"
+#include "master/addresses.h"
 #include "master/master_list.h"
 #include "master/record_keys.h"
 #include "master/validation.h"
@@ -174,11 +175,7 @@ void Membership::ServeAsStandby(const rpc::Message& request, const rpc::CallCont
   }
   const bool is_about_us =
       request.Match([&](const pb::FollowLeader&) { call.Reply(BooleanReply(false)); },
-                    [&](const pb::RegisterWorker&) {
-                      pb::StandingBy standing_by;
-                      *standing_by.mutable_masters() = MasterListOf(options_);
-                      call.Reply(std::move(standing_by));
-                    },
+                    [&](const pb::RegisterWorker&) { call.Reply(StandingBy()); },
                     [&](const pb::AwaitLeadership& await) {
                       AwaitLeadership(std::chrono::milliseconds(await.wait_ms()), call);
                     },

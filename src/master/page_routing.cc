@@ -1,19 +1,11 @@
 #include "master/page_routing.h"
 
-#include <arpa/inet.h>
-
 #include "kindling/base/text.h"
-#include "master/master_list.h"
+#include "master/addresses.h"
 #include "master/queries.h"
 
 namespace kindling::master {
 namespace {
-
-bool IsLoopback(const std::string& host) {
-  in_addr address{};
-  if (inet_pton(AF_INET, host.c_str(), &address) == 1) return host.starts_with("127.");
-  return host == "::1" || host == "localhost";
-}
 
 // Spark states "http://HOST:PORT".
 Result<HostPort> ParseUiUrl(std::string_view url) {

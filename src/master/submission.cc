@@ -3,6 +3,7 @@
 
 #include "kindling/base/resource_name.h"
 #include "kindling/base/text.h"
+#include "master/addresses.h"
 #include "master/demands.h"
 #include "master/validation.h"
 
@@ -138,9 +139,7 @@ void PointAtMaster(std::string& url, const MasterOptions& options) {
   if (!masters) return;
   std::vector<std::string> names;
   for (HostPort master : *masters) {
-    if (master.host == "localhost" || master.host == "::1" || master.host.starts_with("127.")) {
-      master = options.address;
-    }
+    if (IsLoopback(master.host)) master = options.address;
     if (master.port == options.rest_port) master.port = options.address.port;
     if (std::ranges::count(names, master.ToString()) == 0) names.push_back(master.ToString());
   }

@@ -69,6 +69,21 @@ TEST_F(MasterTest, DriversGetValuesThatSparkCanUseOnAWorker) {
   EXPECT_EQ(LaunchedProperty("spark.master"), "spark://master:7077");
   ASSERT_TRUE(Submit({{"spark.master", "spark://alias:6066,localhost:17077"}}));
   EXPECT_EQ(LaunchedProperty("spark.master"), "spark://alias:7077,master:7077");
+
+  ASSERT_TRUE(Submit({{"spark.master", "spark://127.racks.example:7077,127.0.1.1:7077"}}));
+  EXPECT_EQ(LaunchedProperty("spark.master"), "spark://127.racks.example:7077,master:7077");
+}
+
+TEST_F(MasterTest, ADriverThatCannotBeReachedIsNamedByItsAddress) {
+  pb::RegisterApplication registration = Registration(5000);
+  registration.mutable_driver_address()->set_host("2001:db8::1");
+  client.Send(registration);
+  Settle();
+  program->Crash();
+  Start();
+  const pb::WaitReason reason = ApplicationView(0).reasons().at(0);
+  EXPECT_EQ(reason.kind(), pb::WaitReason::DRIVER_UNREACHABLE);
+  EXPECT_EQ(reason.text(), "the master cannot reach its driver at [2001:db8::1]:5000");
 }
 
 TEST_F(MasterTest, ASubmissionAndItsPlacementShareOneSyncThatPrecedesTheLaunch) {

@@ -7,6 +7,7 @@
 #include "kindling/pb/application.pb.h"
 #include "kindling/pb/rpc.pb.h"
 #include "kindling/rpc/env.h"
+#include "master/addresses.h"
 #include "sim/cluster/open_env.h"
 
 namespace kindling::sim {
@@ -17,11 +18,6 @@ using namespace std::chrono_literals;
 constexpr int kRegistrationTries = 3;
 constexpr Duration kRegistrationInterval = 20s;
 constexpr Duration kPollInterval = 2s;
-
-void SetAddress(pb::Address& target, const HostPort& address) {
-  target.set_host(address.host);
-  target.set_port(address.port);
-}
 
 class AppClient final : public rpc::RpcEndpoint {
  public:
@@ -68,11 +64,11 @@ class AppClient final : public rpc::RpcEndpoint {
     if (attempt > kRegistrationTries) return exit_(1);
     pb::RegisterApplication request;
     *request.mutable_description() = Describe();
-    SetAddress(*request.mutable_driver_address(), address_);
+    *request.mutable_driver_address() = master::ToAddress(address_);
     request.set_spark_version(kSparkVersion);
     for (size_t i = 0; i < addresses_.size(); ++i) {
       if (!masters_[i].is_open()) masters_[i] = Dial(addresses_[i], "Master");
-      SetAddress(*request.mutable_master_address(), addresses_[i]);
+      *request.mutable_master_address() = master::ToAddress(addresses_[i]);
       masters_[i].Send(request);
     }
     next_ = env().loop().After(kRegistrationInterval, [this, attempt] { Register(attempt + 1); });
