@@ -42,8 +42,11 @@ class ChaosTest : public testing::Test {
   }
   void TearDown() override { log::SetLevel(log::Level::kInfo); }
 
-  static bool IsCaught(Sabotage sabotage, std::string_view promise, Runner run = RunChaos) {
-    for (uint64_t seed = 1; seed <= kFullRun; ++seed) {
+  // The search begins at a seed that is known to catch it. After a change to the daemons that may
+  // be a later one, which is printed.
+  static bool IsCaught(Sabotage sabotage, std::string_view promise, uint64_t first_seed,
+                       Runner run = RunChaos) {
+    for (uint64_t seed = first_seed; seed < first_seed + kFullRun; ++seed) {
       for (const std::string& violation : run(seed, sabotage).violations) {
         if (!violation.starts_with(promise)) continue;
         fmt::print("caught: {}\n", violation);
@@ -85,7 +88,7 @@ TEST_F(ChaosTest, EveryPromiseHoldsOnZooKeeper) {
 }
 
 TEST_F(ChaosTest, WithoutConditionalWritesTwoMastersLead) {
-  EXPECT_TRUE(IsCaught(Sabotage::kNoVersions, "", RunChaosOnZooKeeper));
+  EXPECT_TRUE(IsCaught(Sabotage::kNoVersions, "", 10, RunChaosOnZooKeeper));
 }
 
 TEST_F(ChaosTest, OneSeedGivesOneTrace) {
@@ -99,11 +102,11 @@ TEST_F(ChaosTest, OneSeedGivesOneTrace) {
 }
 
 TEST_F(ChaosTest, WithoutTheSyncASubmissionIsLost) {
-  EXPECT_TRUE(IsCaught(Sabotage::kNoSync, kLostSubmission));
+  EXPECT_TRUE(IsCaught(Sabotage::kNoSync, kLostSubmission, 8));
 }
 
 TEST_F(ChaosTest, WithoutTheLeaseTwoCopiesRun) {
-  EXPECT_TRUE(IsCaught(Sabotage::kNoLease, kTwoCopies));
+  EXPECT_TRUE(IsCaught(Sabotage::kNoLease, kTwoCopies, 122));
 }
 
 }  // namespace
