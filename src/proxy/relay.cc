@@ -71,8 +71,7 @@ Relay::Relay(http::Exchange& call, const Address& address, runtime::Stream& stre
   Send(stream, fmt::format("GET {} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
                            "Authorization: Bearer {}\r\n{}\r\n",
                            address.target, runtime::kTokenPrefix,
-                           HeaderLines(call.request().headers,
-                                       {"accept", "accept-encoding", "if-none-match"})));
+                           HeaderLines(call.request().headers, {"accept"})));
 }
 
 void Relay::Send(runtime::Stream& stream, std::string request) {
@@ -91,7 +90,9 @@ void Relay::OnHead(const ResponseHead& head) {
   Copy(head.headers, {"content-encoding", "content-disposition", "last-modified"},
        response.headers);
   if (!ui_) {
-    Copy(head.headers, {"cache-control", "content-security-policy", "etag", "location", "vary"},
+    Copy(head.headers,
+         {"cache-control", "content-security-policy", "referrer-policy", "location",
+          "kindling-log-offset", "kindling-log-size"},
          response.headers);
   } else if (const Result<> confined = Confine(head, response); !confined) {
     return OnEnd(confined);
