@@ -142,7 +142,6 @@ export class LogWindow {
     if (!this.isLoaded) return this.#load();
     if (!this.isFollowing) return void (await this.#read({tail: 0}));
     await this.#append();
-    this.#wanted = null;
     if (this.isFollowing && this.end < this.size) await this.#load(); // too fast to show it all
   }
 
