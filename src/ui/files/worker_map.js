@@ -1,7 +1,7 @@
 // A tile for each worker, coloured by what runs there. In a large cluster the tiles of one colour
 // are one path, and a worker is looked up only when it is pointed at.
 
-import {apiUrl} from "./api.js";
+import {apiUrl, getJson} from "./api.js";
 import {h} from "./dom.js";
 import * as format from "./format.js";
 import {keep, live, redraw} from "./live.js";
@@ -56,7 +56,7 @@ function legendOf(looks) {
     "div.legend",
     null,
     largest
-      .sort((a, b) => a.colour.localeCompare(b.colour))
+      .sort((a, b) => Number(a.colour > b.colour) - Number(a.colour < b.colour))
       .map(({colour, label, count}) => swatch(colour, label, h("b", null, format.number(count)))),
   );
 }
@@ -104,12 +104,19 @@ function paintedTiles(looks) {
   );
 }
 
-/** @param {import("./dom.js").Tree} tiles @param {number} total */
-function pointable(tiles, total) {
+/** @param {number} position in the map */
+function urlOfWorkerAt(position) {
+  return apiUrl(["browse", "workers"], {sort: "id", offset: position, limit: 1});
+}
+
+/** @param {import("./dom.js").Tree} tiles */
+function pointable(tiles) {
   const state = keep("map pointer", () => ({position: -1, timer: 0, stop() {}}));
-  const url = apiUrl(["browse", "workers"], {sort: "id", offset: state.position, limit: 1});
   /** @type {WorkerView | undefined} */
-  const worker = state.position < 0 ? undefined : live(url, {periodMs: 5000}).data?.workers[0];
+  const worker =
+    state.position < 0
+      ? undefined
+      : live(urlOfWorkerAt(state.position), {periodMs: 5000}).data?.workers[0];
   /** @param {PointerEvent & {currentTarget: Element}} event */
   const positionOf = ({clientX, clientY, currentTarget}) => {
     const {left, top, width} = currentTarget.getBoundingClientRect();
@@ -117,7 +124,7 @@ function pointable(tiles, total) {
     const [x, y] = [clientX - left, clientY - top].map((way) =>
       Math.floor((way * columns) / width),
     );
-    return Math.min(y * columns + x, total - 1);
+    return y * columns + x;
   };
   /** @param {PointerEvent & {currentTarget: Element}} event */
   const onpointermove = (event) => {
@@ -128,10 +135,14 @@ function pointable(tiles, total) {
       redraw();
     }, 80);
   };
-  /** @param {PointerEvent & {currentTarget: Element}} event */
-  const onclick = (event) => {
-    if (worker && positionOf(event) === state.position)
-      location.hash = href(["workers", worker.id]);
+  /**
+   * A tap or a quick click comes before anything has been pointed at.
+   * @param {PointerEvent & {currentTarget: Element}} event
+   */
+  const onclick = async (event) => {
+    /** @type {Page | null} */
+    const page = await getJson(urlOfWorkerAt(positionOf(event))).catch(() => null);
+    if (page?.workers[0]) location.hash = href(["workers", page.workers[0].id]);
   };
   return [
     h("div.painted", {onpointermove, onclick}, tiles),
@@ -187,7 +198,7 @@ export function workerMap() {
     h(
       "div.body.map",
       null,
-      isSmall ? drawn.tiles : pointable(drawn.tiles, map.state.length),
+      isSmall ? drawn.tiles : pointable(drawn.tiles),
       drawn.legend,
     ),
   );
