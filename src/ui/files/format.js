@@ -1,15 +1,12 @@
-// Numbers, times and amounts in words.
-
-const WHOLE = new Intl.NumberFormat("en");
-const CLOCK = new Intl.DateTimeFormat("sv", {timeStyle: "medium"});
-const STAMP = new Intl.DateTimeFormat("sv", {dateStyle: "short", timeStyle: "medium"});
+// Numbers, times and amounts in words. Not by Intl, whose first use holds a page up for 30 ms.
 
 /**
  * At most three digits, unless there are more before the point.
  * @param {number} value
  */
 export function number(value) {
-  return WHOLE.format(Number(value.toFixed(value >= 100 ? 0 : value >= 10 ? 1 : 2)));
+  const rounded = Number(value.toFixed(value >= 100 ? 0 : value >= 10 ? 1 : 2));
+  return String(rounded).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 /** @param {number} amount @param {string} one @param {string} [many] */
@@ -45,12 +42,18 @@ export function duration(milliseconds) {
   return minutes > 0 ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
 }
 
+/** @param {number[]} parts */
+function padded(...parts) {
+  return parts.map((part) => String(part).padStart(2, "0"));
+}
+
 /**
  * "14:03:59", in the viewer's time zone.
  * @param {number} time
  */
 export function clock(time) {
-  return CLOCK.format(time);
+  const date = new Date(time);
+  return padded(date.getHours(), date.getMinutes(), date.getSeconds()).join(":");
 }
 
 /**
@@ -58,7 +61,9 @@ export function clock(time) {
  * @param {number} time
  */
 export function stamp(time) {
-  return STAMP.format(time);
+  const date = new Date(time);
+  const day = padded(date.getFullYear(), date.getMonth() + 1, date.getDate()).join("-");
+  return `${day} ${clock(time)}`;
 }
 
 /**
