@@ -114,8 +114,8 @@ function countFigures({workers, drivers, applications, leader_url, standby_urls}
           layers: layers.map(([name, colour, column]) => ({name, colour, values: past[column]})),
         }),
     );
-  const [leader, self] = [leader_url, site()?.url ?? leader_url];
-  const role = self === leader ? "this one leads" : `this one stands by for ${leader}`;
+  const self = site()?.url;
+  const role = self === leader_url ? "this one leads" : `this one stands by for ${leader_url}`;
   const allWorkers = Object.values(workers).reduce((sum, amount) => sum + amount);
   return [
     counted(
@@ -142,7 +142,7 @@ function countFigures({workers, drivers, applications, leader_url, standby_urls}
     counted(
       "Masters",
       format.number(1 + standby_urls.length),
-      h("span", {title: [leader, ...standby_urls].join("\n")}, `up · ${role}`),
+      h("span", {title: [leader_url, ...standby_urls].join("\n")}, "up", self && ` · ${role}`),
       [["up", "good", "masters"]],
     ),
   ];
