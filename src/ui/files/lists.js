@@ -14,11 +14,11 @@ import {
   command,
   empty,
   heading,
-  icon,
   linkTo,
   meter,
   pending,
   runTime,
+  searchField,
   segments,
   workerBadge,
 } from "./widgets.js";
@@ -223,20 +223,8 @@ function filterBox(label) {
     typing.stop();
     typing.timer = setTimeout(() => choose({q: target.value, page: null}), 120);
   };
-  return h(
-    "label.search",
-    null,
-    icon("search"),
-    h("input", {
-      type: "search",
-      value: route().query.q ?? "",
-      placeholder: label,
-      "aria-label": label,
-      maxlength: 200,
-      "data-key": "/",
-      oninput,
-    }),
-  );
+  const value = route().query.q ?? "";
+  return h("label.search", null, searchField(label, {value, maxlength: 200, oninput}));
 }
 
 function filterTags() {

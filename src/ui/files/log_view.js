@@ -7,7 +7,7 @@ import {keep, redraw} from "./live.js";
 import {LogSearch} from "./log_search.js";
 import {LogWindow, plainText} from "./log_window.js";
 import {choice, choose, hrefWith, numberChoice, route} from "./route.js";
-import {bar, icon, pending, segments} from "./widgets.js";
+import {bar, icon, pending, searchField, segments} from "./widgets.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 
@@ -184,20 +184,8 @@ function searchBox(wanted) {
     event.preventDefault();
     location.assign(hrefWith({q: String(new FormData(event.target).get("q"))}));
   };
-  const label = "Search the whole log";
-  return h(
-    "form.search",
-    {role: "search", onsubmit},
-    icon("search"),
-    h("input", {
-      name: "q",
-      type: "search",
-      value: wanted,
-      placeholder: label,
-      "aria-label": label,
-      "data-key": "/",
-    }),
-  );
+  const field = searchField("Search the whole log", {value: wanted});
+  return h("form.search", {role: "search", onsubmit}, field);
 }
 
 /** @param {LogWindow} log */

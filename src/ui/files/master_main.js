@@ -11,7 +11,7 @@ import {overview} from "./overview.js";
 import {queuesView} from "./queues_view.js";
 import {href, route} from "./route.js";
 import {shell, tab} from "./shell.js";
-import {command, empty, icon} from "./widgets.js";
+import {command, empty, searchField} from "./widgets.js";
 import {workerView} from "./worker_view.js";
 
 const SECTIONS = ["overview", "drivers", "applications", "workers", "queues"];
@@ -48,19 +48,7 @@ function searchBox() {
     event.target.reset();
     event.target.querySelector("input")?.blur();
   };
-  const label = "Find a job or worker";
-  return h(
-    "form.search.wide",
-    {role: "search", onsubmit},
-    icon("search"),
-    h("input", {
-      name: "q",
-      type: "search",
-      placeholder: label,
-      "aria-label": label,
-      "data-key": "/",
-    }),
-  );
+  return h("form.search.wide", {role: "search", onsubmit}, searchField("Find a job or worker"));
 }
 
 /** @param {Caller} who */

@@ -204,6 +204,16 @@ export function segments(name, chosen, options, resets = {}) {
   );
 }
 
+/**
+ * What is inside a box of the class "search". The key "/" leads to it.
+ * @param {string} label
+ * @param {import("./dom.js").Props} [props] of the input
+ */
+export function searchField(label, props) {
+  const fixed = {name: "q", type: "search", placeholder: label, "aria-label": label};
+  return [icon("search"), h("input", {...fixed, "data-key": "/", ...props})];
+}
+
 const COLOURS = 8;
 /** @type {Record<string, Map<string, number>>} */
 const colours = {user: new Map(), queue: new Map()};
