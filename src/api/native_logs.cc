@@ -158,10 +158,8 @@ Result<> Search(const rpc::RpcEndpointRef& actor, http::Exchange& call) {
   if (offset) read.set_offset(static_cast<uint64_t>(*offset));
   read.mutable_search()->set_text(std::string(http::Find(request.query, "text").value_or("")));
   read.mutable_search()->set_backward(newest_first);
-  Ask<pb::LogChunk>(call, actor, std::move(read), [&call](const pb::LogChunk& found) {
-    if (!found.has_path()) return ReplyWith(call, found);
-    call.Fail({ErrorCode::kFailed, "the log's worker is of a release that cannot search"});
-  });
+  Ask<pb::LogChunk>(call, actor, std::move(read),
+                    [&call](const pb::LogChunk& found) { ReplyWith(call, found); });
   return {};
 }
 

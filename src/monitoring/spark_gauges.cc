@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "kindling/view/json_writer.h"
+#include "kindling/view/states.h"
 
 namespace kindling::monitoring {
 namespace {
@@ -39,10 +40,9 @@ SparkGauges GaugesOf(const pb::ApplicationGauges& applications) {
   for (const pb::ApplicationGauges::Entry& entry : applications.entries()) {
     const std::string source =
         fmt::format("application.{}.{}", entry.name(), entry.start_time_ms());
-    const std::string& state = ApplicationState_Name(entry.state());
     gauges.emplace(source + ".cores", entry.cores());
     gauges.emplace(source + ".runtime_ms", entry.runtime_ms());
-    gauges.emplace(source + ".status", state.substr(state.find('_') + 1));
+    gauges.emplace(source + ".status", std::string(view::StateName(entry.state())));
   }
   return gauges;
 }
