@@ -5,10 +5,7 @@ spark.ui.reverseProxy, and so writes a prefix of its own into its pages, and Spa
 """
 
 import contextlib
-import ctypes
-import http.server
 import re
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,49 +14,11 @@ import pytest
 from harness import Cluster, Process, request
 from harness.access import NOBODY, Holder
 from harness.browser import Browser
+from harness.front_end import PREFIX, front_end
 from harness.sandbox import HOST
 from harness.waiting import JVM_DEADLINE
 
 JOB = Path(__file__).parent / "jobs/with_ui.py"
-PREFIX = "/tools/proxy/spark"  # Spark's own scripts are misled by that word
-NOT_PASSED_ON = {"connection", "content-length", "transfer-encoding"}
-
-
-@contextlib.contextmanager
-def front_end(port):
-    """Publishes the port under PREFIX, and yields that URL. The master does not trust it."""
-    set_thread_user = ctypes.CDLL(None).setfsuid
-    "".encode("idna")  # loaded now, as that user may not be able to read Python's library
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def relay(self):
-            if not self.path.startswith(PREFIX + "/"):
-                return self.send_error(404)
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            set_thread_user(NOBODY)
-            reply = request(port, self.path[len(PREFIX) :], self.command, body, dict(self.headers))
-            self.send_response_only(reply.status)
-            for name, value in reply.headers.items():
-                if name.lower() not in NOT_PASSED_ON:
-                    self.send_header(name, value)
-            self.end_headers()
-            with contextlib.suppress(ConnectionError):
-                self.wfile.write(reply.body)
-
-        do_GET = do_POST = do_OPTIONS = relay
-
-        def log_message(self, *_):
-            pass
-
-    class Server(http.server.ThreadingHTTPServer):
-        request_queue_size = 64
-
-    with Server((HOST, 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield f"http://{HOST}:{server.server_port}{PREFIX}"
-        finally:
-            server.shutdown()
 
 
 @dataclass
@@ -76,7 +35,7 @@ class Job:
 @pytest.fixture(scope="module")
 def job(module_cluster, spark):
     cluster = module_cluster(spark).start(workers=0)
-    with front_end(cluster.master.ui_port) as front:
+    with front_end(cluster.master.ui_port, uid=NOBODY) as front:
         believed = front.replace(PREFIX, "/spark")  # Spark would refuse ours, for that word
         settings = {"spark.ui.reverseProxy": "true", "spark.ui.reverseProxyUrl": believed}
         settings = settings if spark.version.startswith("4") else {}

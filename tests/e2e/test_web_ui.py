@@ -2,8 +2,6 @@
 
 import contextlib
 import html.parser
-import http.server
-import threading
 from pathlib import Path
 
 import pytest
@@ -12,6 +10,7 @@ from selenium.webdriver import Keys
 from harness import request, wait_until
 from harness.access import Holder
 from harness.browser import Browser
+from harness.front_end import front_end
 from harness.openapi import Checked
 from harness.sandbox import HOST
 from harness.waiting import JVM_DEADLINE
@@ -59,33 +58,6 @@ def submit(cluster, name, *steps, properties={}, **driver):
     body = cluster.submission(*steps, properties={"spark.app.name": name, **own, **properties})
     body["environmentVariables"]["SPARK_USER"] = "<i>u</i>"
     return request(cluster.rest_port, "/v1/submissions/create", "POST", body).json()["submissionId"]
-
-
-@contextlib.contextmanager
-def proxied(port, headers={}):
-    """Publishes a port under /a/prefix/, and nothing else. Gives the URL."""
-
-    class Proxy(http.server.BaseHTTPRequestHandler):
-        def forward(self):
-            if not self.path.startswith("/a/prefix/"):
-                return self.send_error(404)
-            path = self.path.removeprefix("/a/prefix")
-            reply = request(port, path, self.command, headers={**self.headers, **headers})
-            self.send_response_only(reply.status)
-            for name, value in reply.headers.items():
-                if name not in ("Transfer-Encoding", "Connection"):
-                    self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(reply.body)
-
-        do_GET = do_POST = forward
-
-    with http.server.ThreadingHTTPServer((HOST, 0), Proxy) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        try:
-            yield f"http://{HOST}:{server.server_port}/a/prefix/"
-        finally:
-            server.shutdown()
 
 
 def links_in(page):
@@ -214,6 +186,30 @@ def test_a_log_is_followed_searched_scrolled_and_downloaded(shared, browser):
     wait_until(lambda: copy.exists() and copy.read_bytes() == written, "the download")
 
 
+def test_a_match_is_shown_though_it_is_clicked_while_the_end_is_being_read(shared, browser):
+    driver = submit(shared, "followed", "print=needle", "spew=640000", "print=last", "hang")
+    log = f"/api/v1/drivers/{driver}/logs/stdout?tail=5"
+    shared.wait_until(lambda: request(shared.rest_port, log).text == "last\n", "its output")
+    browser.open(f"{front_page(shared)}#/drivers/{driver}/logs?q=needle")
+    browser.find(".lines div", "last")
+    browser.run(
+        """const real = fetch;
+        window.fetch = async (url, options) => {
+          if (url.includes("length=") && !window.release) {
+            await new Promise((resolve) => (window.release = resolve));
+          }
+          return real(url, options);
+        };"""
+    )
+    wait_until(lambda: browser.run("return Boolean(window.release)"), "a read of the end")
+    browser.activate(".results li a", "needle")
+    browser.find("[aria-pressed=false]")
+    browser.run("release()")
+    browser.find(".lines [aria-current]", "needle")
+    shared.kill_driver(driver)
+    shared.wait_for_driver(driver, "KILLED")
+
+
 def test_a_search_finds_each_line_once_in_either_direction_across_rotation(make_cluster):
     rolling = "spark.executor.logs.rolling"
     cluster = make_cluster(
@@ -300,6 +296,26 @@ def test_a_worker_is_drained_with_progress_and_undrained(cluster, browser):
     browser.find(".heading .badge", "Alive")
 
 
+def test_a_tile_of_a_large_map_opens_its_worker_at_the_first_click(make_cluster, browser):
+    cluster = make_cluster().start(workers=0)
+    fleet = cluster.installation.home / "bench/kindling-fleet"
+    join = ["sh", "-c", '{ echo join 401; exec sleep 600; } | "$@"', "-", fleet]
+    cluster.spawn(*join, str(cluster.master.port), cluster.spark.home).wait_for_output("done")
+    browser.open(front_page(cluster))
+    browser.find("[aria-label=Workers] > p", "401of 401 alive")
+    browser.find(".painted")
+    columns = browser.run(
+        """const tiles = document.querySelector(".painted svg");
+        const {left, top, width} = tiles.getBoundingClientRect();
+        const side = width / tiles.viewBox.baseVal.width;
+        const place = {clientX: left + 2.4 * side, clientY: top + 1.4 * side};
+        tiles.dispatchEvent(new MouseEvent("click", {...place, bubbles: true}));
+        return tiles.viewBox.baseVal.width;"""
+    )
+    by_id = Checked(cluster.rest_port).call("GET", f"/workers?limit={columns + 3}")["workers"]
+    browser.find(".facts .id", by_id[-1]["id"])
+
+
 def test_an_empty_cluster_and_a_lost_master_say_what_to_do(make_cluster, browser):
     cluster = make_cluster().start(workers=0)
     browser.open(front_page(cluster))
@@ -335,8 +351,8 @@ def test_what_is_offered_follows_the_role(shared, browser):
     browser.open("about:blank")
     browser.take_errors()  # a request may have been under way with the session that ended
 
-    with proxied(shared.master.ui_port, {"Authorization": "Bearer kdl_" + "0" * 64}) as url:
-        browser.open(url)
+    with front_end(shared.master.ui_port, {"Authorization": "Bearer kdl_" + "0" * 64}) as url:
+        browser.open(f"{url}/")
         browser.find(".signed-out", "kindling ui")
         browser.open("about:blank")
     assert all("whoami" in error for error in browser.take_errors())
@@ -374,14 +390,16 @@ def test_sparks_log_links_open_on_both_daemons_under_a_prefix(shared, browser):
     driver = submit(shared, "linked", f"print={MARKUP}", "hang")
     shared.wait_until(lambda: driver in shared.workers[0].log.partition("Started")[2], "a start")
     for daemon in (shared.master, shared.workers[0]):
-        with proxied(daemon.ui_port) as url:
+        with front_end(daemon.ui_port) as url:
             for page in ("logPage", "logPage/"):
-                browser.open(f"{url}{page}?driverId={driver}&logType=stdout")
+                browser.open(f"{url}/{page}?driverId={driver}&logType=stdout")
                 browser.find(".lines div", MARKUP)
             browser.open("about:blank")
 
     browser.open(f"{front_page(shared)}proxy/{shared.state()['workers'][0]['id']}/")
     browser.find(".heading .badge", "Registered")
+    browser.activate("td a", "stdout")
+    browser.find(".log > footer", f"{len(MARKUP) + 1} B")
     browser.open(f"http://{HOST}:{shared.workers[0].ui_port}/")
     browser.find(".gauge", "1 of 8")
     browser.activate("td a", "stdout")
@@ -391,6 +409,20 @@ def test_sparks_log_links_open_on_both_daemons_under_a_prefix(shared, browser):
     browser.find(".results", "1 line in the whole log")
     shared.kill_driver(driver)
     shared.wait_for_driver(driver, "KILLED")
+
+
+def test_numbers_and_times_are_written_as_intl_would(shared, browser):
+    browser.open(front_page(shared))
+    ours, intl = browser.driver.execute_async_script(
+        """const numbers = [0, 0.25, 12.5, 999, 1000, 100000, 1234567];
+        const times = [new Date(2030, 0, 2, 3, 4, 5), new Date(2030, 11, 31, 23, 59, 59)];
+        const main = document.querySelector("script[type=module]").src;
+        import(new URL("format.js", main)).then((format) => arguments[0]([
+          [numbers.map(format.number), times.map((time) => format.stamp(time.getTime()))],
+          [numbers.map((n) => n.toLocaleString("en")), times.map((t) => t.toLocaleString("sv"))],
+        ]));"""
+    )
+    assert ours == intl
 
 
 def test_pages_have_a_strict_policy_and_files_are_cached_by_version(shared):
@@ -420,8 +452,8 @@ def test_a_real_application_links_to_its_executors_its_ui_and_its_history(shared
     links = links_in(request(shared.master.ui_port, f"/app/?appId={application}").text)
     assert [href for text, href in links if text == "Application Detail UI"] == [ui_url]
 
-    with proxied(shared.master.ui_port) as url:
-        browser.open(f"{url}app/?appId={application}")
+    with front_end(shared.master.ui_port) as url:
+        browser.open(f"{url}/app/?appId={application}")
         browser.activate(".tabs.inner a", "Driver's logs")
         browser.find("h1", MARKUP)
         browser.find(".lines div", "the sum is 5050", JVM_DEADLINE)
@@ -434,7 +466,7 @@ def test_a_real_application_links_to_its_executors_its_ui_and_its_history(shared
         browser.find(".lane", "Executor 0")
         assert "of 512 MiB booked" in browser.find(".usage", "Each executor").text
         link = browser.find("a", "Spark UI").get_attribute("href")
-        assert link == f"{url}proxy/{application}/"
+        assert link == f"{url}/proxy/{application}/"
         assert api.call("GET", f"/applications/{application}/processes")["total"] == 1
 
         go.touch()
