@@ -59,6 +59,24 @@ find_daemons() {
   done < <(grep -lsxE "${PROGRAMS[$1]:-java|bash|spark-class|spark-submit}" /proc/[0-9]*/comm)
 }
 
+# find_stock_daemon CLASS: Spark's scripts use the same `pid_file`, and cannot stop a daemon without
+# it. Succeeds, and sets `stock`, if it names a live process of this class that they started.
+find_stock_daemon() {
+  stock=
+  [[ -f $pid_file && -O $pid_file ]] && read -r -n 10 stock <"$pid_file"
+  [[ $stock =~ ^[0-9]+$ && -O /proc/$stock ]] && grep -qsxzF -- "$1" "/proc/$stock/cmdline"
+}
+
+# remove_pid_file CLASS: once the daemon that these scripts started is gone.
+remove_pid_file() {
+  local stock
+  if find_stock_daemon "$1"; then
+    warn "Spark's own $1 runs as process $stock, and is left to Spark's scripts."
+  else
+    rm -f "$pid_file"
+  fi
+}
+
 # command_for CLASS: sets the array `command` to what starts that class.
 command_for() {
   if [[ ${PROGRAMS[$1]-} ]]; then
@@ -112,7 +130,7 @@ await_report() {
 # start_daemon CLASS INSTANCE COMMAND...: returns when the daemon has started, and sets `report`.
 # With SPARK_NO_DAEMONIZE this process becomes the daemon.
 start_daemon() {
-  local class=$1 instance=$2 pid_file log_file number pipe pid running
+  local class=$1 instance=$2 pid_file log_file number pipe pid running stock
   shift 2
   name_files "$class" "$instance"
   find_daemons "$class"
@@ -124,6 +142,8 @@ start_daemon() {
   ((number == 0)) || set -- nice -n "$number" "$@"
   [[ ! -v SPARK_NO_DAEMONIZE ]] || KINDLING_DAEMON=$BASHPID:$pid_file exec "$@"
 
+  ! find_stock_daemon "$class" || die "Spark's own $class runs as process $stock." \
+    "Stop it with Spark's scripts, or give Kindling another SPARK_PID_DIR."
   make_writable_folder SPARK_LOG_DIR
   make_writable_folder SPARK_PID_DIR
   rotate_log
@@ -186,13 +206,13 @@ stop_daemons() {
     [[ $instance == "${2:-$instance}" ]] || continue
     echo "stopping $1"
     name_files "$1" "$instance"
-    { end_process TERM "${running[instance]}" && rm -f "$pid_file"; } &
+    { end_process TERM "${running[instance]}" && remove_pid_file "$1"; } &
     jobs+=($!)
   done
   if ((${#jobs[@]} == 0)); then
     echo "no $1 to stop"
     name_files "$1" "${2:-1}"
-    rm -f "$pid_file"
+    remove_pid_file "$1"
   fi
   await_jobs "${jobs[@]}"
 }
@@ -218,7 +238,7 @@ retire_workers() {
   for instance in "${!running[@]}"; do
     echo "decommissioning $WORKER_CLASS, which stops when its work has ended"
     name_files $WORKER_CLASS "$instance"
-    { end_process RTMIN "${running[instance]}" && rm -f "$pid_file"; } &
+    { end_process RTMIN "${running[instance]}" && remove_pid_file $WORKER_CLASS; } &
     jobs+=($!)
   done
   await_jobs "${jobs[@]}"

@@ -305,6 +305,36 @@ def test_stop_believes_no_pid_file(site):
     assert bystander.running
 
 
+def test_sparks_own_daemons_keep_their_pid_files_and_logs(site):
+    """Spark's scripts name both as Kindling's do, and stop a daemon only by its pid file."""
+    site.sandbox.folder("pids")
+    stock = {}
+    for name in (MASTER, WORKER):
+        jvm = site.sandbox.spawn("bash", "-c", "echo started; sleep 600; :", name)
+        jvm.wait_for_output("started")
+        stock[name] = jvm.pid
+    site.pid_file(WORKER).write_text(f"{stock[WORKER]}\n")
+    done = site.run("start-all.sh")
+    assert (done.returncode, site.daemons()) == (1, ["kindling-master"])
+    assert f"Spark's own {WORKER} runs as process {stock[WORKER]}." in done.stdout
+    assert list(site.home.glob(f"logs/*{WORKER}*")) == []
+
+    site.pid_file(MASTER).write_text(f"{stock[MASTER]}\n")
+    assert "left to Spark's scripts" in site.run("stop-all.sh").check().stderr
+    assert site.daemons() == []
+    assert {name: site.pid(name) for name in stock} == stock
+    assert all(map(is_alive, stock.values()))
+
+
+def test_spark_daemons_passes_its_config_folder_to_every_host(site):
+    site.run("start-master.sh").check()
+    site.list_hosts("alpha", "localhost")
+    other = shutil.copytree(site.conf, site.sandbox.root / "other conf")
+    site.configure("SPARK_WORKER_CORES=5")
+    site.run("spark-daemons.sh", "--config", other.name, "start", WORKER, "1", site.url).check()
+    assert [worker["cores"] for worker in site.workers()] == [3, 3]
+
+
 def test_status_and_log_rotation_are_as_in_spark(site):
     def status():
         done = site.run("spark-daemon.sh", "status", MASTER, "1")
