@@ -18,7 +18,13 @@ page() {
     -M "source=$version" -o "$man/man$2/$1.$2"
 }
 
-sed '1s/.*/# DESCRIPTION/' "$source/docs/command-line.md" |
+# Tables become definition lists: troff cannot fit long options into columns, and lowdown ends a
+# cell at an escaped bar.
+tables_to_lists() {
+  sed -E '/^\|-/d; /^\| / { s/^\| (.*) \|$/\1\n/; s/ \| /\n: /g; s/\\\|/|/g; }'
+}
+
+sed '1s/.*/# DESCRIPTION/' "$source/docs/command-line.md" | tables_to_lists |
   page kindling 1 "submit, show and end Spark jobs"
 echo ".so man1/kindling.1" >"$man/man1/kindling-submit.1"
 

@@ -72,7 +72,7 @@ def test_the_package_is_whole_and_leaves_nothing_but_its_state(machine):
     assert machine.run("kindling --version").stdout == f"Kindling {VERSION}\n"
     depends = machine.run("dpkg-query --show --showformat='${Depends}' kindling").stdout
     assert {"libc6", "libssl3", "libcurl4"} <= set(re.findall(r"[\w.+-]+", depends))
-    for page, text in (("kindling-submit", "--deploy-mode"), ("kindling-worker", "--work-dir")):
+    for page, text in (("kindling-submit", "ls [drivers|apps]"), ("kindling-worker", "--work-dir")):
         assert text in machine.run(f"MANWIDTH=200 man {page}").stdout
     assert (machine.root / "usr/share/bash-completion/completions/kindling").exists()
     assert (machine.root / "usr/lib/cmake/Kindling/KindlingConfig.cmake").exists()
