@@ -6,7 +6,6 @@
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <cerrno>
 #include <chrono>
@@ -17,6 +16,7 @@
 
 #include "host/files.h"
 #include "jvm/class_list.h"
+#include "jvm/seal.h"
 #include "jvm/shelf.h"
 #include "jvm/tidying.h"
 #include "kindling/base/text.h"
@@ -29,36 +29,6 @@ constexpr size_t kLinesWorthABuild = 200;
 constexpr time_t kPauseSeconds = 3600;
 constexpr int64_t kArchiveBytesPerLine = 12'000;  // 10,000 were measured
 constexpr int64_t kLargestNumber = std::numeric_limits<int64_t>::max();
-
-// The archive, and the link jars whose times it holds. Empty if it is missing.
-std::string Checksum(const Shelf& shelf, const Recipe& recipe) {
-  const auto file = platform::File::OpenRegular(shelf.archive());
-  if (!file) return {};
-  uLong sum = 0;
-  for (int64_t offset = 0;;) {
-    const std::string bytes = file->ReadAt(offset, size_t{1} << 20).value_or("");
-    if (bytes.empty()) break;
-    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-    offset += std::ssize(bytes);
-  }
-  std::string text = std::to_string(sum);
-  for (size_t index = 0, count = recipe.Folders().size(); index < count; ++index) {
-    text += " " + StampOf(shelf.link(index));
-  }
-  return ShortHash(text);
-}
-
-// How many lines of the class list the last build had, and the checksum of its result.
-struct Seal {
-  size_t lines = 0;
-  std::string checksum;
-};
-
-Seal ReadSeal(const Shelf& shelf) {
-  const Words words = SplitList(host::ReadWholeFile(shelf.seal()).value_or(""), ' ');
-  if (words.size() != 2) return {};
-  return {static_cast<size_t>(ParseInteger(words[0], 0, kLargestNumber).value_or(0)), words[1]};
-}
 
 bool IsPaused(const Shelf& shelf) {
   struct stat status{};
@@ -134,8 +104,7 @@ Result<ByteCount> Build(const Shelf& shelf, const ArchiveOrder& order, const Cla
   fchmod(file.descriptor(), 0444);
   KINDLING_TRY(file.Sync());
   KINDLING_TRY(platform::Rename(draft, shelf.archive()));
-  const std::string seal = fmt::format("{} {}", classes.lines().size(), Checksum(shelf, recipe));
-  KINDLING_TRY(ReplaceFile(shelf.seal(), seal, 0600));
+  KINDLING_TRY(WriteSeal(shelf, SealFor(shelf, recipe, classes.lines().size())));
   return ByteCount{size};
 }
 
@@ -152,8 +121,10 @@ Result<std::string> Renew(const Shelf& shelf, const ArchiveOrder& order, const W
   }
 
   const Seal seal = ReadSeal(shelf);
-  const bool sound = !seal.checksum.empty() && seal.checksum == Checksum(shelf, order.recipe);
+  const Seal found = SealFor(shelf, order.recipe, seal.lines);
+  const bool sound = !seal.checksum.empty() && seal.checksum == found.checksum;
   if (!sound) unlink(shelf.archive().c_str());
+  if (sound && seal.stamp != found.stamp) KINDLING_TRY(WriteSeal(shelf, found));
   if (sound && count < seal.lines + kLinesWorthABuild) return "";
   if (count == 0 || IsPaused(shelf) || !HasRoom(order, classes)) return "";
 

@@ -1,6 +1,7 @@
 #include "jvm/options.h"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
@@ -9,6 +10,23 @@
 
 namespace kindling::jvm {
 namespace {
+
+// The JDK's code for finding classes and linking lambdas, and Hadoop's for reading its XML
+// defaults. It is hot while a JVM starts and seldom runs afterwards, yet optimizing it takes a
+// quarter of a start's CPU time.
+constexpr std::array<std::string_view, 12> kStartingCode = {
+    "java.lang.invoke.LambdaForm$Name",
+    "java.lang.invoke.MethodType*",
+    "java.util.jar.*",
+    "java.util.zip.ZipFile*",
+    "jdk.internal.classfile.*",
+    "jdk.internal.jimage.*",
+    "jdk.internal.loader.*",
+    "jdk.internal.module.*",
+    "jdk.internal.org.objectweb.asm.*",
+    "jdk.internal.reflect.ClassFileAssembler",
+    "org.apache.hadoop.conf.Configuration$Parser",
+    "org.apache.hadoop.shaded.com.ctc.wstx.*"};
 
 bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> prefixes) {
   return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
@@ -30,6 +48,16 @@ bool ConcernsCompilers(std::string_view option) {
   return StartsWithAny(option, {"-Xint", "-Xcomp"}) ||
          StartsWithAny(FlagName(option),
                        {"Tier", "CompileThreshold", "CompilationMode", "UseJVMCI", "UseGraalJIT"});
+}
+
+bool DirectsCompilers(std::string_view option) {
+  return ConcernsCompilers(option) ||
+         StartsWithAny(FlagName(option), {"CompileCommand", "CompileOnly", "CompilerDirectives"});
+}
+
+bool ConcernsFlightRecorder(std::string_view option) {
+  return StartsWithAny(FlagName(option), {"StartFlightRecording", "FlightRecorder"}) ||
+         option.starts_with("-Dio.netty.jfr.");
 }
 
 bool ConcernsSharing(std::string_view option) {
@@ -85,9 +113,26 @@ Words OptionsOf(const runtime::JvmLaunch& launch) {
   return options;
 }
 
-// With the JVM's thresholds, two fifths of a start's CPU time go to optimizing code that is over by
-// then: reading jars, making lambdas and parsing XML. Code that handles rows passes these within a
-// fraction of a second. They are 30 times the JVM's for calls, and 3 times for a running loop.
+Words StartOptionsBeside(const Words& options, int java_version) {
+  if (java_version < 17 || std::ranges::any_of(options, NamesFileOfOptions)) return {};
+  Words added;
+  if (std::ranges::none_of(options, DirectsCompilers)) {
+    // With so few nodes the optimizing compiler gives up at once, and the quick one's code stays.
+    // "exclude" would stop both, and a file of directives makes the JVM print a line.
+    added.emplace_back("-XX:CompileCommand=quiet");
+    for (const std::string_view classes : kStartingCode) {
+      added.push_back(fmt::format("-XX:CompileCommand=MaxNodeLimit,{}::*,1000", classes));
+    }
+  }
+  if (std::ranges::none_of(options, ConcernsFlightRecorder)) {
+    // Netty 4.2 would start the flight recorder's machinery, to learn that nothing is recorded.
+    added.emplace_back("-Dio.netty.jfr.enabled=false");
+  }
+  return added;
+}
+
+// Code that handles rows passes these thresholds within a fraction of a second. They are 30 times
+// the JVM's for calls, and 3 times for a running loop.
 Words CompilerOptionsBeside(const Words& options) {
   if (std::ranges::any_of(options, ConcernsCompilers)) return {};
   if (std::ranges::any_of(options, NamesFileOfOptions)) return {};

@@ -14,6 +14,10 @@ using Words = std::vector<std::string>;
 // All that the JVM will read, in the order in which it does: some come from the environment.
 Words OptionsOf(const runtime::JvmLaunch& launch);
 
+// Options that spare a starting JVM work from which a long job gains nothing. None of them concerns
+// a matter on which the job has options of its own.
+Words StartOptionsBeside(const Words& options, int java_version);
+
 // Options that put off the optimizing compiler, or none if the job has settings for the compilers.
 Words CompilerOptionsBeside(const Words& options);
 

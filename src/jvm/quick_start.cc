@@ -11,6 +11,7 @@
 #include "jvm/build_queue.h"
 #include "jvm/link_jar.h"
 #include "jvm/ownership.h"
+#include "jvm/seal.h"
 #include "jvm/shelf.h"
 #include "kindling/base/log.h"
 
@@ -51,6 +52,7 @@ class QuickStart final : public runtime::JvmPlanner {
     const Words options = OptionsOf(launch);
     if (settings_.jvm_tuning_enabled) plan.options = CompilerOptionsBeside(options);
     if (!settings_.class_archives_enabled) return plan;
+    Append(plan.options, StartOptionsBeside(options, jdk->version));
     const Result<> added = FitRecipe(launch, *jdk, options).and_then([&](const Fit& fit) {
       return AddArchive(launch, fit, plan);
     });
@@ -89,9 +91,10 @@ class QuickStart final : public runtime::JvmPlanner {
       // the JVM starts, and for code that reads java.class.path.
       Append(plan.class_path, fit.recipe.Folders());
       Append(plan.class_path, fit.rest);
-      // The JVM checks the archive's checksums, and silently does without one that does not suit.
-      Append(plan.options, {"-XX:SharedArchiveFile=" + shelf.archive(), "-Xshare:auto",
-                            "-XX:+VerifySharedSpaces", "-Xlog:cds*=off"});
+      // The JVM silently does without an archive that does not suit, or fails its checksums.
+      Append(plan.options,
+             {"-XX:SharedArchiveFile=" + shelf.archive(), "-Xshare:auto", "-Xlog:cds*=off"});
+      if (!IsUntouched(shelf)) plan.options.emplace_back("-XX:+VerifySharedSpaces");
       Touch(shelf.used());
     }
     if (!settings_.class_archives_learn) return {};

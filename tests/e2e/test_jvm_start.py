@@ -138,6 +138,16 @@ def test_a_jobs_own_options_win(site):
     assert not site.run("-Xshare:off").archived
 
 
+def test_only_the_code_for_starting_is_kept_from_the_optimizing_compiler(site):
+    site.replace_worker()
+    printed = site.run("-Dprobe.heat=true -Xbatch -XX:+PrintCompilation").stdout
+
+    def last_tier(method):
+        return re.findall(rf" (\d) +\S*{re.escape(method)} \(\d+ bytes\)$", printed, re.M)[-1]
+
+    assert (last_tier("DriverWrapper::heat"), last_tier("Attributes$Name::hash")) == ("4", "1")
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
 def test_a_job_of_another_user_reads_the_archive_and_teaches_it(site):
     site.cluster.root.chmod(0o755)
@@ -184,13 +194,14 @@ def test_a_build_gives_way_to_jobs_and_ends_with_its_worker(site):
     site.replace_worker()
     os.mkfifo(site.archive.with_name("fifo"))
     # The program waits for ever to read this.
-    os.replace(site.archive.with_name("fifo"), seal := site.archive.with_name("seal"))
+    os.replace(site.archive.with_name("fifo"), names := site.archive.with_name("classes.txt"))
     site.run()
     builder = site.cluster.wait_until(lambda: builders(site.worker), "the build")[0]
     wait_until(lambda: builder.nice() == 19, "the build to lower its priority")
     site.worker.stop(SIGKILL)
     wait_until(lambda: not is_alive(builder.pid), "the build to end")
-    seal.unlink()
+    names.unlink()
+    site.archive.unlink()
     site.replace_worker()
     site.run_and_wait_for_build()
 

@@ -48,6 +48,23 @@ TEST(OptionsTest, AJobWithCompilerSettingsGetsNoneOfOurs) {
   }
 }
 
+TEST(OptionsTest, StartOptionsLeaveAloneWhatTheJobHasOptionsFor) {
+  const auto added = [](const char* option, int java_version = 17) {
+    const std::string all = Join(StartOptionsBeside({option}, java_version), " ");
+    return std::pair(Holds(all, "-XX:CompileCommand="), Holds(all, "-Dio.netty.jfr."));
+  };
+  EXPECT_EQ(added("-XX:+UseG1GC"), std::pair(true, true));
+  EXPECT_EQ(added("-XX:+UseG1GC", 11), std::pair(false, false));
+  EXPECT_EQ(added("@more"), std::pair(false, false));
+  for (const char* option : {"-XX:+TieredCompilation", "-XX:CompileCommand=exclude,A::b",
+                             "-XX:CompileCommandFile=mine", "-XX:CompilerDirectivesFile=mine"}) {
+    EXPECT_EQ(added(option), std::pair(false, true)) << option;
+  }
+  for (const char* option : {"-XX:StartFlightRecording", "-Dio.netty.jfr.enabled=true"}) {
+    EXPECT_EQ(added(option), std::pair(true, false)) << option;
+  }
+}
+
 TEST(OptionsTest, SomeRuleOutAnArchive) {
   EXPECT_TRUE(AllowArchive({"-XX:+PerfDisableSharedMem", "-javaagent:a.jar", "-Xss4m"}));
   for (const char* option : {"-Xshare:off", "-XX:SharedArchiveFile=mine", "-XX:AOTCache=mine",
@@ -181,7 +198,7 @@ TEST_F(ArchivesTest, NoNameIsOnTheClassPathTwice) {
 TEST_F(ArchivesTest, SettingsTurnEachPartOff) {
   ASSERT_TRUE(Learn("A\n"));
   settings.class_archives_learn = settings.jvm_tuning_enabled = false;
-  EXPECT_EQ(Plan().options.size(), 4U);
+  EXPECT_EQ(Plan().options.size(), StartOptionsBeside({}, 17).size() + 3);
   settings.class_archives_enabled = false;
   EXPECT_EQ(Plan().options, Words());
   EXPECT_EQ(Plan().class_path, launch.spark_class_path);
@@ -285,6 +302,23 @@ TEST_F(ArchivesTest, ItIsBuiltAgainOnlyForManyNewClassesOrDamage) {
     EXPECT_TRUE(Holds(Learn("").value(), "201 entries")) << file;
     EXPECT_EQ(Learn("").value(), "");
   }
+}
+
+TEST_F(ArchivesTest, AJvmVerifiesOnlyAnArchiveThatHasChangedSinceItWasChecked) {
+  const auto is_verified = [&] { return Holds(Join(Plan().options, " "), "+VerifySharedSpaces"); };
+  ASSERT_TRUE(Learn("A\n"));
+  EXPECT_FALSE(is_verified());
+  const Shelf shelf = ShelfNow();
+  ASSERT_TRUE(ReplaceFile(shelf.archive(), "A\n", 0444));  // as when a store is restored
+  EXPECT_TRUE(is_verified());
+  EXPECT_EQ(Learn("").value(), "");
+  EXPECT_FALSE(is_verified());
+  // A seal may lack the stamp.
+  const std::string seal = host::ReadWholeFile(shelf.seal()).value();
+  ASSERT_TRUE(ReplaceFile(shelf.seal(), seal.substr(0, seal.rfind(' ')), 0600));
+  EXPECT_TRUE(is_verified());
+  EXPECT_EQ(Learn("").value(), "");
+  EXPECT_FALSE(is_verified());
 }
 
 TEST_F(ArchivesTest, AFailedBuildKeepsTheOldArchiveAndIsNotRepeatedForAnHour) {
