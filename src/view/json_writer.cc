@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 namespace kindling::view {
@@ -16,6 +17,38 @@ constexpr std::array<bool, 256> kNeedsNoEscape = [] {
 }();
 
 bool NeedsNoEscape(char c) { return kNeedsNoEscape[static_cast<unsigned char>(c)]; }
+
+// Copies one word, and returns non-zero if any of its bytes needs an escape or is not ASCII.
+template <class Word>
+Word CopyWord(const char* from, char* to) {
+  constexpr Word kOnes = static_cast<Word>(~Word{0}) / 0xFF;
+  Word word = 0;
+  std::memcpy(&word, from, sizeof word);
+  std::memcpy(to, &word, sizeof word);
+  // Of a byte below 0x80, each of these sets the top bit only if it is out of range or the one
+  // named.
+  const Word marks = (word - kOnes * 0x20) | (word + kOnes) | ((word ^ kOnes * '"') - kOnes) |
+                     ((word ^ kOnes * '\\') - kOnes);
+  return (word | marks) & kOnes * 0x80;
+}
+
+// The last word overlaps the one before it. `text` holds at least one.
+template <class Word>
+bool CopyWords(std::string_view text, char* to) {
+  const size_t last = text.size() - sizeof(Word);
+  Word marks = CopyWord<Word>(text.data() + last, to + last);
+  for (size_t at = 0; at < last; at += sizeof(Word)) {
+    marks |= CopyWord<Word>(text.data() + at, to + at);
+  }
+  return marks == 0;
+}
+
+// Returns whether the copy needs no escape. Most texts are too short to repay a call of memcpy.
+bool CopyIfPlain(std::string_view text, char* to) {
+  if (text.size() >= sizeof(uint64_t)) return CopyWords<uint64_t>(text, to);
+  if (text.size() >= sizeof(uint32_t)) return CopyWords<uint32_t>(text, to);
+  return std::ranges::all_of(text, [&](char c) { return NeedsNoEscape(*to++ = c); });
+}
 
 // The length of the well-formed character of two bytes or more that starts `text`, or zero.
 size_t CharacterLength(std::string_view text) {
@@ -35,7 +68,7 @@ size_t CharacterLength(std::string_view text) {
 
 }  // namespace
 
-inline char* JsonWriter::Extend(size_t count) {
+[[gnu::always_inline]] inline char* JsonWriter::Extend(size_t count) {
   if (buffer_.size() - size_ < count) [[unlikely]] {
     buffer_.resize(std::max({size_t{256}, 2 * size_, size_ + count}));
   }
@@ -43,8 +76,9 @@ inline char* JsonWriter::Extend(size_t count) {
   return buffer_.data() + size_ - count;
 }
 
-inline void JsonWriter::Append(std::string_view text) {
-  text.copy(Extend(text.size()), text.size());
+// Once inlined, a literal is a store or two.
+[[gnu::always_inline]] inline void JsonWriter::Append(std::string_view text) {
+  if (!text.empty()) std::memcpy(Extend(text.size()), text.data(), text.size());
 }
 
 JsonWriter& JsonWriter::BeginObject() {
@@ -140,15 +174,11 @@ void JsonWriter::BreakLine() {
 void JsonWriter::AppendQuoted(std::string_view text) {
   char* out = Extend(text.size() + 2);
   *out++ = '"';
-  for (const char c : text) {
-    if (!NeedsNoEscape(c)) [[unlikely]] {
-      size_ -= text.size() + 1;
-      AppendEscaped(text);
-      return Append("\"");
-    }
-    *out++ = c;
-  }
-  *out = '"';
+  out[text.size()] = '"';
+  if (CopyIfPlain(text, out)) return;
+  size_ -= text.size() + 1;
+  AppendEscaped(text);
+  Append("\"");
 }
 
 void JsonWriter::AppendEscaped(std::string_view text) {

@@ -1,0 +1,1 @@
+kindling_test(view USES view)
