@@ -10,7 +10,6 @@ import psutil
 from contenders import Contender, Kindling
 from generator import Fleet
 from harness import request
-from harness.http_client import Reply
 from load import submit_many
 from report import Figure
 from scenarios import FITS_NO_WORKER, FULL, Sizes, millis_of
@@ -38,13 +37,7 @@ def megabytes(cluster: Contender) -> float:
 
 
 def total(cluster: Contender, name: str) -> int:
-    """A master with over 200,000 messages that wait for its disk refuses questions for a moment."""
-
-    def answer() -> Reply | None:
-        reply = request(cluster.master.ui_port, f"/json/{name}")
-        return None if reply.status == 503 else reply
-
-    return int(cluster.wait_until(answer, "the master to catch up").json()[name])
+    return int(request(cluster.master.ui_port, f"/json/{name}").json()[name])
 
 
 def backlog(cluster: Contender, sizes: Sizes) -> Iterator[Figure]:

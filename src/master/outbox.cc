@@ -5,7 +5,7 @@
 namespace kindling::master {
 namespace {
 
-constexpr size_t kMostHeldOutputs = 200'000;
+constexpr size_t kMostHeldAnswers = 200'000;
 constexpr size_t kMostStagedBytes = size_t{128} << 20;
 
 }  // namespace
@@ -26,6 +26,7 @@ void Outbox::Send(rpc::RpcEndpointRef to, rpc::Message message) {
 }
 
 void Outbox::Answer(rpc::CallContext call, Result<rpc::Message> outcome) {
+  ++held_answers_;
   Hold(Answering{std::move(call), std::move(outcome)});
 }
 
@@ -59,8 +60,8 @@ void Outbox::Abandon(const Error& cause) {
 }
 
 bool Outbox::overloaded() const {
-  return staged_bytes_ > kMostStagedBytes ||
-         behind_write_.size() + behind_staged_.size() > kMostHeldOutputs;
+  // Other output does not count: one request can launch more executors than any such limit.
+  return staged_bytes_ > kMostStagedBytes || held_answers_ > kMostHeldAnswers;
 }
 
 void Outbox::Hold(Output output) {
@@ -77,6 +78,7 @@ void Outbox::Release(Output& output) {
   if (auto* sending = std::get_if<Sending>(&output)) {
     sending->to.Send(std::move(sending->message));
   } else if (auto* answering = std::get_if<Answering>(&output)) {
+    --held_answers_;
     answering->call.Answer(std::move(answering->outcome));
   } else if (auto* disconnecting = std::get_if<Disconnecting>(&output)) {
     disconnecting->peer.Disconnect(disconnecting->reason);

@@ -56,7 +56,7 @@ class Outbox {
   using Output = std::variant<Sending, Answering, Disconnecting>;
 
   void Hold(Output output);
-  static void Release(Output& output);
+  void Release(Output& output);
   void OnWritten(const Result<>& written);
 
   journal::Journal& journal_;
@@ -65,6 +65,7 @@ class Outbox {
   runtime::RecordBatch staged_;
   std::unordered_map<std::string, size_t> staged_positions_;  // looked up, never iterated
   size_t staged_bytes_ = 0;
+  size_t held_answers_ = 0;
   bool commit_required_ = false;
   bool writing_ = false;  // stays true after a failure
   std::vector<Output> behind_write_;
