@@ -16,11 +16,13 @@ from scenarios import FULL, QUICK, SCENARIOS as ONE_MASTER
 from security import SECURITY
 from several import SEVERAL_MASTERS
 from shuffle import shuffle
+from tour import tour
 from web_ui import WEB_UI
 
 SCENARIOS = ONE_MASTER | SCALE | SECURITY | SEVERAL_MASTERS | WEB_UI | MONITORING
 SCENARIOS["shuffle"] = shuffle
 SCENARIOS["jvm"] = jvm
+SCENARIOS["tour"] = tour
 USUAL = list(SCENARIOS)
 SCENARIOS["churn"] = churn
 SCENARIOS["steady"] = steady
