@@ -194,7 +194,7 @@ void Connection::Pump() {
       continue;
     }
     if (!principal_) return Refuse(packet);
-    if (dispatcher.IsFull(packet)) {
+    if (dispatcher.IsFull(*this, packet)) {
       held_ = std::move(packet);
       stream_->PauseReads();
       return dispatcher.WhenRoom([this, self = shared_from_this()] {

@@ -46,9 +46,9 @@ void Dispatcher::StopAll() {
 
 bool Dispatcher::Has(std::string_view name) const { return mailboxes_.contains(name); }
 
-bool Dispatcher::IsFull(const Packet& packet) const {
+bool Dispatcher::IsFull(const Channel& from, const Packet& packet) const {
   const auto found = mailboxes_.find(packet.endpoint);
-  return found != mailboxes_.end() && found->second->size >= options_.mailbox_capacity;
+  return found != mailboxes_.end() && found->second->CountOf(from) >= options_.mailbox_capacity;
 }
 
 void Dispatcher::WhenRoom(runtime::Task resume) { waiting_for_room_.push_back(std::move(resume)); }
@@ -66,9 +66,9 @@ Result<> Dispatcher::Deliver(std::shared_ptr<Channel> channel, Packet packet) {
   if (found == mailboxes_.end()) {
     return Fail(ErrorCode::kUnavailable, "there is no endpoint {}", Quoted(packet.endpoint));
   }
-  ++found->second->size;
+  ++found->second->CountOf(*channel);
   Enqueue([mailbox = found->second, channel = std::move(channel), packet = std::move(packet)] {
-    --mailbox->size;
+    --mailbox->CountOf(*channel);
     Handle(*mailbox->endpoint, channel, packet);
   });
   return {};

@@ -29,8 +29,9 @@ class Dispatcher {
   void StopAll();
   bool Has(std::string_view name) const;
 
-  // Whether the mailbox that `packet` is meant for has no room for it.
-  bool IsFull(const Packet& packet) const;
+  // Whether the mailbox that `packet` is meant for has no room for one from this channel. Local
+  // messages have room of their own, since they cannot wait for it as a connection does.
+  bool IsFull(const Channel& from, const Packet& packet) const;
   // Calls `resume` once, in its turn, after a round of deliveries.
   void WhenRoom(runtime::Task resume);
 
@@ -43,7 +44,12 @@ class Dispatcher {
  private:
   struct Mailbox {
     RpcEndpoint* endpoint = nullptr;
-    size_t size = 0;
+    size_t local = 0;
+    size_t remote = 0;
+
+    size_t& CountOf(const Channel& from) {
+      return from.id() == ConnectionId::kLocal ? local : remote;
+    }
   };
 
   Result<> Authorize(const Packet& packet) const;

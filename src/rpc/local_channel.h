@@ -16,7 +16,7 @@ class LocalChannel final : public Channel {
 
   Result<> Transmit(const Packet& packet) override {
     if (!is_open()) return Fail(ErrorCode::kUnavailable, "this process is stopping");
-    if (dispatcher_->IsFull(packet)) {
+    if (dispatcher_->IsFull(*this, packet)) {
       return Fail(ErrorCode::kUnavailable, "{} is overloaded; try again", packet.endpoint);
     }
     Packet delivered = packet;

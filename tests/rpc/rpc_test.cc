@@ -36,6 +36,7 @@ class Recorder : public RpcEndpoint {
 
   void Receive(const Message& message, const RpcEndpointRef& sender) override {
     last_sender = sender;
+    if (on_next_message) std::exchange(on_next_message, nullptr)();
     message.Match([&](const pb::KeyValue& note) { diary.push_back(note.key()); });
   }
 
@@ -47,6 +48,7 @@ class Recorder : public RpcEndpoint {
     });
   }
 
+  std::function<void()> on_next_message;
   Words diary;
   int connections = 0;
   Error last_cause;
@@ -186,6 +188,22 @@ TEST_F(RpcTest, AFullMailboxSlowsARemoteSenderAndLosesNothing) {
   world.RunFor(1s);
   expected.emplace_back("disconnected");
   EXPECT_EQ(recorder.diary, expected);
+}
+
+// As the HTTP API must reach a master that thousands of workers are reporting to.
+TEST_F(RpcTest, ConnectionsThatFillAMailboxLeaveRoomForLocalMessages) {
+  const RpcEndpointRef remote = Dial();
+  const RpcEndpointRef local = server.LocalRef("Recorder");
+  world.RunFor(1s);
+  server_program.Pause();
+  for (int i = 0; i < 5000; ++i) ASSERT_TRUE(remote.Send(Note("remote")));
+  world.RunFor(1s);
+  recorder.on_next_message = [&] {
+    for (int i = 0; i < 100; ++i) EXPECT_TRUE(local.Send(Note("local")));
+  };
+  server_program.Resume();
+  world.RunFor(1s);
+  EXPECT_EQ(std::ranges::count(recorder.diary, "local"), 100);
 }
 
 TEST_F(RpcTest, MoreSendersThanOneRoundWakesAllGetTheirTurn) {
