@@ -8,6 +8,7 @@
 #include "api/submission.h"
 #include "kindling/base/text.h"
 #include "kindling/base/version.h"
+#include "kindling/pb/addresses.h"
 #include "kindling/pb/query.pb.h"
 #include "kindling/pb/rpc.pb.h"
 #include "kindling/view/json_writer.h"
@@ -112,9 +113,7 @@ void Status(const Context& context, http::Exchange& call) {
     if (!status.waiting().empty()) response.message = "Waiting: " + status.waiting();
     if (!status.failure().empty()) response.message = status.failure();
     if (!status.worker_id().empty()) {
-      const pb::Address& worker = status.worker_address();
-      response.worker_host_port =
-          HostPort{worker.host(), static_cast<uint16_t>(worker.port())}.ToString();
+      response.worker_host_port = AddressText(status.worker_address());
       response.worker_id = status.worker_id();
     }
     call.Reply(Render(context, response));

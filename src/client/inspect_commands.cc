@@ -7,6 +7,7 @@
 #include "client/reports.h"
 #include "kindling/base/text.h"
 #include "kindling/client/commands.h"
+#include "kindling/pb/addresses.h"
 #include "kindling/view/documents.h"
 #include "kindling/view/json_writer.h"
 #include "kindling/view/states.h"
@@ -154,9 +155,7 @@ Result<int> ShowSparkStatus(Session& session, const std::string& driver_id) {
   if (status.found()) json.Key("driverState").String(view::StateName(status.state()));
   json.Key("submissionId").String(driver_id).Key("success").Boolean(status.found());
   if (status.has_worker_id()) {
-    const pb::Address& address = status.worker_address();
-    json.Key("workerHostPort")
-        .String(HostPort{address.host(), static_cast<uint16_t>(address.port())}.ToString());
+    json.Key("workerHostPort").String(AddressText(status.worker_address()));
     json.Key("workerId").String(status.worker_id());
   }
   KINDLING_TRY(session.console().Print(json.EndObject().Take() + '\n'));

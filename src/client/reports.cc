@@ -7,6 +7,7 @@
 
 #include "kindling/base/address.h"
 #include "kindling/base/text.h"
+#include "kindling/pb/addresses.h"
 #include "kindling/view/states.h"
 
 namespace kindling::client {
@@ -45,11 +46,6 @@ std::string NumberIf(bool present, int64_t number) {
 
 std::string Memory(int64_t mebibytes) {
   return mebibytes == 0 ? "0" : FormatSize(Mebibytes(mebibytes));
-}
-
-std::string AddressText(const pb::Address& address) {
-  if (address.host().empty()) return {};
-  return HostPort{address.host(), static_cast<uint16_t>(address.port())}.ToString();
 }
 
 std::string LocalTime(int64_t time_ms) {

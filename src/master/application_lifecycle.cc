@@ -1,7 +1,7 @@
 #include "master/application_lifecycle.h"
 
 #include "kindling/base/log.h"
-#include "master/addresses.h"
+#include "kindling/pb/addresses.h"
 #include "master/audit.h"
 #include "master/demands.h"
 #include "master/endings.h"

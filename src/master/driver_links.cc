@@ -1,7 +1,7 @@
 #include "master/driver_links.h"
 
 #include "kindling/base/log.h"
-#include "master/addresses.h"
+#include "kindling/pb/addresses.h"
 #include "master/endings.h"
 
 namespace kindling::master {

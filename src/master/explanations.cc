@@ -1,6 +1,6 @@
 #include "master/explanations.h"
 
-#include "master/addresses.h"
+#include "kindling/pb/addresses.h"
 #include "master/bookings.h"
 #include "master/demands.h"
 #include "master/ownership.h"

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "kindling/base/log.h"
+#include "kindling/pb/addresses.h"
 #include "kindling/pb/masters.pb.h"
 #include "kindling/pb/query.pb.h"
 #include "kindling/pb/rpc.pb.h"
 #include "kindling/pb/submission.pb.h"
-#include "master/addresses.h"
 #include "master/endings.h"
 
 namespace kindling::master {

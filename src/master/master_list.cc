@@ -1,8 +1,7 @@
 #include "master/master_list.h"
 
 #include <algorithm>
-
-#include "master/addresses.h"
+#include "kindling/pb/addresses.h"
 
 namespace kindling::master {
 

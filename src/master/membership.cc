@@ -5,7 +5,7 @@
 
 #include "kindling/base/log.h"
 #include "kindling/base/version.h"
-#include "master/addresses.h"
+#include "kindling/pb/addresses.h"
 #include "master/master_list.h"
 #include "master/record_keys.h"
 #include "master/validation.h"

@@ -1,7 +1,8 @@
 #include "master/page_routing.h"
 
 #include "kindling/base/text.h"
-#include "master/addresses.h"
+#include "kindling/pb/addresses.h"
+#include "master/loopback.h"
 #include "master/queries.h"
 
 namespace kindling::master {

@@ -3,8 +3,8 @@
 
 #include "kindling/base/resource_name.h"
 #include "kindling/base/text.h"
-#include "master/addresses.h"
 #include "master/demands.h"
+#include "master/loopback.h"
 #include "master/validation.h"
 
 namespace kindling::master {

@@ -15,15 +15,4 @@ Result<HostPort> FromSparkAddress(std::string_view host, int64_t port) {
   return HostPort{.host = std::string(host), .port = static_cast<uint16_t>(port)};
 }
 
-HostPort ToHostPort(const pb::Address& address) {
-  return {.host = address.host(), .port = static_cast<uint16_t>(address.port())};
-}
-
-pb::Address ToAddress(const HostPort& address) {
-  pb::Address converted;
-  converted.set_host(address.host);
-  converted.set_port(address.port);
-  return converted;
-}
-
 }  // namespace kindling::sparkwire

@@ -5,14 +5,10 @@
 
 #include "kindling/base/address.h"
 #include "kindling/base/result.h"
-#include "kindling/pb/model.pb.h"
 
 namespace kindling::sparkwire {
 
 // An address as Spark holds it, where an IPv6 host has brackets.
 Result<HostPort> FromSparkAddress(std::string_view host, int64_t port);
-
-HostPort ToHostPort(const pb::Address& address);
-pb::Address ToAddress(const HostPort& address);
 
 }  // namespace kindling::sparkwire

@@ -12,6 +12,7 @@
 #include "kindling/base/properties.h"
 #include "kindling/base/text.h"
 #include "kindling/base/units.h"
+#include "kindling/pb/addresses.h"
 #include "kindling/pb/application.pb.h"
 #include "kindling/pb/rpc.pb.h"
 #include "kindling/pb/submission.pb.h"

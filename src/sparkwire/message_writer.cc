@@ -10,10 +10,10 @@
 
 #include "kindling/base/address.h"
 #include "kindling/javaser/object_writer.h"
+#include "kindling/pb/addresses.h"
 #include "kindling/pb/application.pb.h"
 #include "kindling/pb/rpc.pb.h"
 #include "kindling/pb/submission.pb.h"
-#include "sparkwire/address.h"
 #include "sparkwire/spark_classes.h"
 
 namespace kindling::sparkwire {

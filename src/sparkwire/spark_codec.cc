@@ -7,9 +7,9 @@
 
 #include "kindling/base/log.h"
 #include "kindling/base/spark_version.h"
+#include "kindling/pb/addresses.h"
 #include "kindling/pb/application.pb.h"
 #include "kindling/pb/submission.pb.h"
-#include "sparkwire/address.h"
 #include "sparkwire/message_reader.h"
 #include "sparkwire/message_writer.h"
 #include "sparkwire/spark_classes.h"

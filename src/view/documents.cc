@@ -6,6 +6,7 @@
 
 #include "kindling/base/address.h"
 #include "kindling/base/text.h"
+#include "kindling/pb/addresses.h"
 #include "kindling/view/json_writer.h"
 #include "kindling/view/states.h"
 
@@ -14,11 +15,6 @@ namespace {
 
 std::optional<int64_t> If(bool present, int64_t number) {
   return present ? std::optional(number) : std::nullopt;
-}
-
-std::string AddressText(const pb::Address& address) {
-  if (address.host().empty()) return {};
-  return HostPort{address.host(), static_cast<uint16_t>(address.port())}.ToString();
 }
 
 std::string_view CodeName(ErrorCode code) {

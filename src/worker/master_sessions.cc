@@ -8,6 +8,7 @@
 
 #include "kindling/base/log.h"
 #include "kindling/base/text.h"
+#include "kindling/pb/addresses.h"
 #include "kindling/pb/rpc.pb.h"
 
 namespace kindling::worker {
@@ -30,10 +31,6 @@ runtime::WorkerTerm TermOf(const pb::Term& term) { return {term.cluster_id(), te
 // Lets a master put in order what reaches it over different connections.
 void Stamp(auto& message, const runtime::Loop& loop) {
   message.set_boot_clock_nanos(loop.Now().time_since_epoch().count());
-}
-
-HostPort HostPortOf(const pb::Address& address) {
-  return {address.host(), static_cast<uint16_t>(address.port())};
 }
 
 std::string UrlOf(std::vector<HostPort> masters) {
@@ -137,9 +134,9 @@ void MasterSessions::AwaitLeadership(Link& link) {
 // Any master may add to the list. Only the leader's word takes from it.
 void MasterSessions::Learn(Link& source, const pb::MasterList& list) {
   if (list.masters().empty()) return;
-  source.advertised = HostPortOf(list.speaker());
+  source.advertised = ToHostPort(list.speaker());
   std::vector<HostPort> masters;
-  std::ranges::transform(list.masters(), std::back_inserter(masters), HostPortOf);
+  std::ranges::transform(list.masters(), std::back_inserter(masters), ToHostPort);
   const auto is_in_url = [this](const HostPort& master) {
     return std::ranges::any_of(
         links_, [&](const Link& link) { return !link.learned && link.advertised == master; });

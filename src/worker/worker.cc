@@ -9,6 +9,7 @@
 
 #include "kindling/base/ids.h"
 #include "kindling/base/log.h"
+#include "kindling/pb/addresses.h"
 #include "kindling/pb/browse.pb.h"
 #include "kindling/pb/log.pb.h"
 #include "kindling/pb/rpc.pb.h"
@@ -167,8 +168,7 @@ pb::RegisterWorker WorkerActor::Describe() {
   request.set_worker_id(identity_.id);
   request.set_token(identity_.token);
   request.set_boot_id(machine_.processes.boot_id());
-  request.mutable_address()->set_host(options_.address.host);
-  request.mutable_address()->set_port(options_.address.port);
+  *request.mutable_address() = ToAddress(options_.address);
   request.set_web_ui_url(options_.web_ui_url);
   if (!options_.settings.worker_labels.empty()) request.set_labels(options_.settings.worker_labels);
   if (machine_.shuffle != nullptr) request.set_shuffle_port(machine_.shuffle->port());
@@ -244,7 +244,7 @@ void WorkerActor::LaunchExecutor(const ProcessKey& key, const pb::LaunchExecutor
   processes_->Launch(key, launch);
   if (!launch.has_driver_address()) return;
   const pb::Address& driver = launch.driver_address();
-  probes_->Probe(key.owner_id, {driver.host(), static_cast<uint16_t>(driver.port())});
+  probes_->Probe(key.owner_id, ToHostPort(driver));
 }
 
 std::optional<pb::Exit> WorkerActor::UnreachableVerdict(const std::string& application_id) const {
@@ -341,8 +341,7 @@ void WorkerActor::ReadLog(const pb::ReadLog& request, const rpc::CallContext& ca
 pb::WorkerStatus WorkerActor::Status() {
   pb::WorkerStatus status;
   status.set_worker_id(identity_.id);
-  status.mutable_address()->set_host(options_.address.host);
-  status.mutable_address()->set_port(options_.address.port);
+  *status.mutable_address() = ToAddress(options_.address);
   if (const HostPort& master = sessions_->master_address(); !master.host.empty()) {
     status.set_master_url("spark://" + master.ToString());
     status.set_master_web_ui_url(master_web_ui_url_);

@@ -7,11 +7,11 @@
 #include <functional>
 
 #include "kindling/base/log.h"
+#include "kindling/pb/addresses.h"
 #include "kindling/pb/application.pb.h"
 #include "kindling/pb/rpc.pb.h"
 #include "kindling/pb/submission.pb.h"
 #include "kindling/runtime/random.h"
-#include "sparkwire/address.h"
 #include "sparkwire/scala_values.h"
 
 namespace kindling::sparkwire {

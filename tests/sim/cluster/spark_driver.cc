@@ -4,10 +4,10 @@
 #include <memory>
 #include <utility>
 
+#include "kindling/pb/addresses.h"
 #include "kindling/pb/application.pb.h"
 #include "kindling/pb/rpc.pb.h"
 #include "kindling/rpc/env.h"
-#include "master/addresses.h"
 #include "sim/cluster/open_env.h"
 
 namespace kindling::sim {
@@ -64,11 +64,11 @@ class AppClient final : public rpc::RpcEndpoint {
     if (attempt > kRegistrationTries) return exit_(1);
     pb::RegisterApplication request;
     *request.mutable_description() = Describe();
-    *request.mutable_driver_address() = master::ToAddress(address_);
+    *request.mutable_driver_address() = ToAddress(address_);
     request.set_spark_version(kSparkVersion);
     for (size_t i = 0; i < addresses_.size(); ++i) {
       if (!masters_[i].is_open()) masters_[i] = Dial(addresses_[i], "Master");
-      *request.mutable_master_address() = master::ToAddress(addresses_[i]);
+      *request.mutable_master_address() = ToAddress(addresses_[i]);
       masters_[i].Send(request);
     }
     next_ = env().loop().After(kRegistrationInterval, [this, attempt] { Register(attempt + 1); });
