@@ -7,6 +7,7 @@
 #include "artifacts/transfer_limits.h"
 #include "kindling/artifacts/service.h"
 #include "kindling/artifacts/uri.h"
+#include "kindling/base/transient.h"
 #include "kindling/pb/artifact.pb.h"
 
 namespace kindling::artifacts {
@@ -34,11 +35,6 @@ struct Source {
   int64_t size_at_start = 0;
   Sha256 hash;
 };
-
-bool MayPass(const Error& error) {
-  return error.code == ErrorCode::kUnavailable || error.code == ErrorCode::kTimeout ||
-         error.code == ErrorCode::kRefused;
-}
 
 // Takes each file in turn through hashing, asking and sending. It owns itself until it is cancelled
 // or done, so that its handle can be detached, and so that any callback may drop that handle.
@@ -186,7 +182,7 @@ class Uploader : public std::enable_shared_from_this<Uploader> {
     const runtime::Instant now = env_.loop().Now();
     failing_since_ = failing_since_.value_or(now);
     const bool tried_all = attempt_ + 1 >= request_.masters.size();
-    if (!MayPass(cause) || (tried_all && now - *failing_since_ >= request_.patience)) {
+    if (!IsTransient(cause) || (tried_all && now - *failing_since_ >= request_.patience)) {
       return GiveUp(cause);
     }
     EndAttempt();

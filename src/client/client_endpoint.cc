@@ -4,6 +4,7 @@
 
 #include "kindling/base/check.h"
 #include "kindling/base/text.h"
+#include "kindling/base/transient.h"
 #include "kindling/pb/rpc.pb.h"
 #include "kindling/pb/submission.pb.h"
 #include "kindling/rpc/env.h"
@@ -21,11 +22,6 @@ constexpr Duration kLongestPause = 1s;
 constexpr Duration kUnremarkableOutage = 1s;
 
 }  // namespace
-
-bool IsTransient(const Error& error) {
-  return error.code == ErrorCode::kUnavailable || error.code == ErrorCode::kTimeout ||
-         error.code == ErrorCode::kRefused;
-}
 
 ClientEndpoint::ClientEndpoint(ClientOptions options)
     : options_(std::move(options)), masters_(options_.masters.size()) {

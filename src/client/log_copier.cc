@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "kindling/base/text.h"
+#include "kindling/base/transient.h"
 #include "kindling/pb/query.pb.h"
 
 namespace kindling::client {

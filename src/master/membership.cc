@@ -25,7 +25,7 @@ constexpr Duration kLongestLeaving = 1s;
 constexpr Duration kLeavingCheck = 2ms;
 constexpr Duration kForGood = std::chrono::days(365);
 
-bool IsTransient(const Error& error) {
+bool IsOutcomeUnknown(const Error& error) {
   return error.code == ErrorCode::kUnavailable || error.code == ErrorCode::kTimeout;
 }
 
@@ -197,7 +197,7 @@ void Membership::Submit(const rpc::Message& request, const rpc::CallContext& cal
                               if (!leading()) return ReceiveAndReply(request, call);
                               // The leader names a missing file itself, unless it knows the
                               // submission already.
-                              if (!secured && IsTransient(secured.error()))
+                              if (!secured && IsOutcomeUnknown(secured.error()))
                                 return call.Fail(secured.error());
                               leader_->ReceiveAndReply(request, call);
                             }));
@@ -237,7 +237,7 @@ void Membership::Relay(const pb::RegisterApplication& registration,
   pb::RelayRegistration relay;
   *relay.mutable_registration() = registration;
   const auto on_outcome = [driver = sender.Sibling("AppClient")](const auto& outcome) {
-    if (outcome || IsTransient(outcome.error())) return;
+    if (outcome || IsOutcomeUnknown(outcome.error())) return;
     pb::ApplicationRemoved refusal;
     refusal.set_message(outcome.error().message);
     driver.Send(refusal);

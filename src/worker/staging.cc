@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <utility>
+#include "kindling/base/transient.h"
 
 namespace kindling::worker {
 namespace {
@@ -11,11 +12,6 @@ using namespace std::chrono_literals;
 
 constexpr size_t kParallelTransfers = 4;
 constexpr int kTriesOfOtherSources = 3;
-
-bool IsUnreachable(const Error& error) {
-  return error.code == ErrorCode::kUnavailable || error.code == ErrorCode::kTimeout ||
-         error.code == ErrorCode::kRefused;
-}
 
 }  // namespace
 
@@ -51,7 +47,7 @@ void Staging::OnOutcome(Transfer& transfer, Result<> outcome) {
     if (begun_ < transfers_.size()) Try(transfers_[begun_++]);
     return;
   }
-  if (!outcome && IsUnreachable(outcome.error())) {
+  if (!outcome && IsTransient(outcome.error())) {
     const bool uploaded = transfer.source.has_value();
     if (++transfer.failures < kTriesOfOtherSources || uploaded) {
       const Duration delay = uploaded ? 20ms * (1 << std::min(transfer.failures, 7)) : 1000ms;

@@ -120,7 +120,4 @@ class ClientEndpoint : public rpc::RpcEndpoint {
   runtime::Lifetime lifetime_;
 };
 
-// Whether asking again may give another result.
-bool IsTransient(const Error& error);
-
 }  // namespace kindling::client
