@@ -3,6 +3,7 @@
 
 #include "kindling/access/secrets.h"
 
+#include <fmt/format.h>
 #include <openssl/sha.h>
 #include <unistd.h>
 
@@ -17,11 +18,7 @@ namespace {
 
 using Bytes = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
 
-std::string Hex(const Bytes& bytes) {
-  std::string hex;
-  for (const unsigned char byte : bytes) hex += fmt::format("{:02x}", byte);
-  return hex;
-}
+std::string Hex(const Bytes& bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 
 #include "artifacts/sha256.h"
 
+#include <fmt/format.h>
 #include <array>
 
 #include "artifacts/transfer_limits.h"
@@ -30,9 +31,7 @@ std::string Sha256::Hex() const {
   SHA256_CTX finished = context_;
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256_Final(digest.data(), &finished);
-  std::string hex;
-  for (const unsigned char byte : digest) hex += fmt::format("{:02x}", byte);
-  return hex;
+  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 }  // namespace kindling::artifacts

@@ -2,6 +2,7 @@
 
 // The one-call digests of OpenSSL 3 first load its providers, which takes a command a millisecond.
 #define OPENSSL_SUPPRESS_DEPRECATED
+#include <fmt/format.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -27,9 +28,7 @@ std::string KeyId(std::string_view secret) {
   SHA256_Update(&state, kPurpose.data(), kPurpose.size());
   SHA256_Update(&state, secret.data(), secret.size());
   SHA256_Final(digest.data(), &state);
-  std::string id;
-  for (size_t index = 0; index < kIdBytes; ++index) id += fmt::format("{:02x}", digest.at(index));
-  return id;
+  return fmt::format("{:02x}", fmt::join(digest.begin(), digest.begin() + kIdBytes, ""));
 }
 
 Result<std::unique_ptr<Keyring>> Keyring::Open(std::string folder,

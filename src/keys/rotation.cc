@@ -1,5 +1,6 @@
 #include "kindling/keys/rotation.h"
 
+#include <fmt/format.h>
 #include <sys/random.h>
 
 #include <algorithm>
@@ -17,9 +18,7 @@ constexpr size_t kMostLinks = 8;  // each is sent in every handshake, and Java t
 Result<std::string> RandomHex(size_t size) {
   std::vector<unsigned char> bytes(size);
   if (getentropy(bytes.data(), size) != 0) return FailWithErrno("cannot make a key", errno);
-  std::string text;
-  for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
-  return text;
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
 Result<Keys> WithOneMore(Keys keys) {

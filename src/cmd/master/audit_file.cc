@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include <array>
-#include <ctime>
 #include <utility>
 
+#include "cmd/daemon/json_log.h"
 #include "kindling/base/log.h"
 #include "kindling/base/text.h"
 #include "kindling/view/json_writer.h"
@@ -25,15 +25,6 @@ constexpr int kFruitlessEntriesAMinute = 120;
 std::string_view NameOf(Outcome outcome) {
   constexpr std::array kNames = {"done", "no effect", "denied", "failed", "unknown"};
   return kNames.at(static_cast<size_t>(outcome));
-}
-
-std::string Timestamp(WallTime now) {
-  const std::time_t seconds = ToMillis(now) / 1000;
-  std::tm time{};
-  gmtime_r(&seconds, &time);
-  std::array<char, 32> text{};
-  const size_t size = std::strftime(text.data(), text.size(), "%FT%T", &time);
-  return fmt::format("{}.{:03}Z", std::string_view(text.data(), size), ToMillis(now) % 1000);
 }
 
 }  // namespace
