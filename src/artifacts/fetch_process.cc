@@ -1,7 +1,6 @@
 #include "artifacts/fetch_process.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 
 #include "kindling/artifacts/fetch_protocol.h"
 #include "kindling/base/text.h"
+#include "kindling/platform/memory_file.h"
 #include "kindling/platform/spawn.h"
 #include "kindling/runtime/account_environment.h"
 
@@ -54,16 +54,14 @@ Result<platform::File> InputFor(const StagerOptions& options, const runtime::Sta
         fields.insert(fields.end(), {key.substr(kPrefix.size()), value});
     }
   }
-  platform::File input(memfd_create("request", MFD_CLOEXEC), "the request for kindling-fetch");
-  if (input.descriptor() < 0) return FailWithErrno(input.path(), errno);
+  std::string input;
   for (const std::string& field : fields) {
     if (field.find('\0') != std::string::npos) {
       return Fail(ErrorCode::kInvalid, "the URI or a spark.hadoop.* setting holds a zero byte");
     }
-    KINDLING_TRY(input.Write({field.c_str(), field.size() + 1}));
+    input.append(field).push_back('\0');
   }
-  lseek(input.descriptor(), 0, SEEK_SET);
-  return input;
+  return platform::MemoryFile("the request for kindling-fetch", input);
 }
 
 int Reap(pid_t pid) {

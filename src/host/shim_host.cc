@@ -1,7 +1,6 @@
 #include "host/shim_host.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "kindling/base/log.h"
 #include "kindling/base/text.h"
 #include "kindling/platform/accounts.h"
+#include "kindling/platform/memory_file.h"
 #include "kindling/platform/spawn.h"
 #include "kindling/shim/folder_listing.h"
 
@@ -238,10 +238,9 @@ shim::Plan ShimHost::PlanOf(const runtime::ProcessSpec& spec, const std::string&
 }
 
 Result<ShimHost::Live> ShimHost::SpawnShim(const runtime::ProcessSpec& spec) {
-  const platform::File plan(memfd_create("kindling-plan", MFD_CLOEXEC), "the shim's plan");
-  if (plan.descriptor() < 0) return FailWithErrno(plan.path(), errno);
   Live live{.tag = random_.Token()};
-  KINDLING_TRY(plan.Write(shim::EncodePlan(PlanOf(spec, live.tag))));
+  KINDLING_ASSIGN(const auto plan, platform::MemoryFile("the shim's plan",
+                                                        shim::EncodePlan(PlanOf(spec, live.tag))));
 
   const ProcessRecord record = RecordOf(spec.key);
   KINDLING_ASSIGN(const auto files, record.Create({boot_id_, live.tag, spec.note, spec.leased}));

@@ -19,6 +19,7 @@
 #include "jvm/seal.h"
 #include "jvm/shelf.h"
 #include "jvm/tidying.h"
+#include "kindling/base/exec_vector.h"
 #include "kindling/base/text.h"
 #include "kindling/platform/file.h"
 
@@ -50,9 +51,7 @@ Result<> RunJava(const Recipe& recipe, const Words& class_path, const Words& opt
   Words command = {recipe.jdk.java(), "-cp", Join(class_path, ":"), "-Xmx1g", "-XX:-UsePerfData"};
   command.insert(command.end(), recipe.layout.begin(), recipe.layout.end());
   command.insert(command.end(), options.begin(), options.end());
-  std::vector<char*> arguments;
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = ExecVector(command);
   std::string locale = "LC_ALL=C.UTF-8";
   const std::vector<char*> environment = {locale.data(), nullptr};
   KINDLING_ASSIGN(const auto output,

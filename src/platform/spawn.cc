@@ -7,20 +7,10 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "kindling/base/exec_vector.h"
 #include "kindling/platform/file.h"
 
 namespace kindling::platform {
-namespace {
-
-std::vector<char*> Pointers(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-}  // namespace
 
 Result<pid_t> Spawn(SpawnRequest request) {
   const std::string what = "cannot start " + request.command.front();
@@ -63,7 +53,7 @@ Result<pid_t> Spawn(SpawnRequest request) {
   pid_t pid = 0;
   const int error_number =
       posix_spawn(&pid, request.command.front().c_str(), &actions, &attributes,
-                  Pointers(request.command).data(), Pointers(variables).data());
+                  ExecVector(request.command).data(), ExecVector(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error_number == E2BIG) return Fail(ErrorCode::kTooLarge, "its environment is too large");

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,8 +9,10 @@
 #include <csignal>
 #include <thread>
 
+#include "kindling/base/exec_vector.h"
 #include "kindling/base/text.h"
 #include "kindling/platform/file.h"
+#include "kindling/platform/memory_file.h"
 
 namespace kindling::doctor {
 namespace {
@@ -19,12 +20,6 @@ namespace {
 constexpr int64_t kMostOutput = int64_t{256} << 20;
 constexpr size_t kTailShown = 400;
 constexpr auto kPollInterval = std::chrono::milliseconds(2);
-
-std::vector<char*> Pointers(std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  for (size_t index = 0; index < strings.size(); ++index) pointers[index] = strings[index].data();
-  return pointers;
-}
 
 Result<pid_t> Start(std::vector<std::string>& command, const Properties& environment, int output) {
   std::vector<std::string> variables;
@@ -36,7 +31,7 @@ Result<pid_t> Start(std::vector<std::string>& command, const Properties& environ
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   pid_t child = 0;
   const int error = posix_spawnp(&child, command.front().c_str(), &actions, nullptr,
-                                 Pointers(command).data(), Pointers(variables).data());
+                                 ExecVector(command).data(), ExecVector(variables).data());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return FailWithErrno(command.front(), error);
   return child;
@@ -47,10 +42,9 @@ Result<pid_t> Start(std::vector<std::string>& command, const Properties& environ
 // A file and not a pipe, which a process that spark-env.sh leaves behind would hold open.
 Result<std::string> OutputOf(std::vector<std::string> command, const Properties& environment,
                              Duration patience) {
-  const platform::File output(memfd_create("output", MFD_CLOEXEC), "a program's output");
-  if (output.descriptor() < 0 || fcntl(output.descriptor(), F_SETFL, O_APPEND) != 0) {
+  KINDLING_ASSIGN(const auto output, platform::MemoryFile("a program's output"));
+  if (fcntl(output.descriptor(), F_SETFL, O_APPEND) != 0)
     return FailWithErrno(output.path(), errno);
-  }
   KINDLING_ASSIGN(const pid_t child, Start(command, environment, output.descriptor()));
   const auto deadline = std::chrono::steady_clock::now() + patience;
   int status = 0;

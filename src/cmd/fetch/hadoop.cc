@@ -1,15 +1,16 @@
 #include "cmd/fetch/hadoop.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <vector>
 
+#include "kindling/base/exec_vector.h"
 #include "kindling/base/java_files.h"
 #include "kindling/base/percent_encoding.h"
 #include "kindling/platform/file.h"
+#include "kindling/platform/memory_file.h"
 
 namespace kindling::cmd {
 namespace {
@@ -53,19 +54,11 @@ bool HasCredentials(std::string_view uri) {
          (at != std::string_view::npos && authority.find(':') < at);
 }
 
-// The path of a file in memory that outlasts exec, for what may reach neither the disk nor the
-// command line.
-Result<std::string> InMemory(std::string_view text) {
-  const platform::File file(memfd_create("private", MFD_CLOEXEC), "a file in memory");
-  if (file.descriptor() < 0) return FailWithErrno(file.path(), errno);
-  KINDLING_TRY(file.Write(text));
-  return fmt::format("/proc/self/fd/{}", dup(file.descriptor()));
-}
-
 }  // namespace
 
 Result<> BecomeHadoopShell(const HadoopFetch& fetch) {
-  KINDLING_ASSIGN(const std::string settings_path, InMemory(ConfigurationXml(fetch.settings)));
+  KINDLING_ASSIGN(const std::string settings_path,
+                  platform::InheritedMemoryFile(ConfigurationXml(fetch.settings)));
 
   // Unlike Spark, the shell insists on this file. An empty one comes last on the class path.
   KINDLING_ASSIGN(const auto site, platform::File::Open("core-site.xml", O_WRONLY | O_CREAT));
@@ -79,14 +72,12 @@ Result<> BecomeHadoopShell(const HadoopFetch& fetch) {
                                     GlobOf(fetch.uri),
                                     fetch.destination};
   if (HasCredentials(fetch.uri)) {
-    KINDLING_ASSIGN(const std::string path, InMemory(ArgumentFileText(shell)));
+    KINDLING_ASSIGN(const std::string path, platform::InheritedMemoryFile(ArgumentFileText(shell)));
     shell = {"@" + path};
   }
-  std::vector<const char*> words = {fetch.java.c_str(), "-Xmx512m", "-XX:+UseSerialGC",
-                                    "-XX:-UsePerfData", "-cp",      class_path.c_str()};
-  for (const std::string& word : shell) words.push_back(word.c_str());
-  words.push_back(nullptr);
-  execv(words.front(), const_cast<char* const*>(words.data()));
+  shell.insert(shell.begin(),
+               {fetch.java, "-Xmx512m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", class_path});
+  execv(fetch.java.c_str(), ExecVector(shell).data());
   const int error_number = errno;
   return FailWithErrno("cannot start " + fetch.java, error_number);
 }

@@ -10,13 +10,13 @@
 #include <tuple>
 #include <utility>
 
-#include "cmd/kindling/properties_copy.h"
 #include "kindling/base/java_files.h"
 #include "kindling/base/settings.h"
 #include "kindling/base/text.h"
 #include "kindling/client/submit_arguments.h"
 #include "kindling/host/java.h"
 #include "kindling/platform/file.h"
+#include "kindling/platform/memory_file.h"
 #include "kindling/redact/redactor.h"
 
 namespace kindling::cmd {
@@ -66,7 +66,7 @@ Result<bool> HideDriverOptions(const Redactor& redactor, const Properties& envir
                 "or later, or pass it as a spark.* setting or a variable",
                 key, version);
   }
-  KINDLING_ASSIGN(const std::string path, FileForSpark(ArgumentFileText(*words)));
+  KINDLING_ASSIGN(const std::string path, platform::InheritedMemoryFile(ArgumentFileText(*words)));
   options = "@" + path;
   return true;
 }

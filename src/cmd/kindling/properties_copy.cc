@@ -1,6 +1,5 @@
 #include "cmd/kindling/properties_copy.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -8,6 +7,7 @@
 #include "kindling/base/java_files.h"
 #include "kindling/base/units.h"
 #include "kindling/platform/file.h"
+#include "kindling/platform/memory_file.h"
 
 namespace kindling::cmd {
 
@@ -19,17 +19,7 @@ bool SparkWouldMisread(const std::string& path) {
 }
 
 Result<std::string> CopyForSpark(const Properties& properties) {
-  return FileForSpark(PropertiesFileText(properties));
-}
-
-Result<std::string> FileForSpark(std::string_view text) {
-  constexpr const char* kName = "a file in memory for Spark";
-  const platform::File file(memfd_create("spark.conf", MFD_CLOEXEC), kName);
-  if (file.descriptor() < 0) return FailWithErrno(kName, errno);
-  KINDLING_TRY(file.Write(text));
-  const int inherited = dup(file.descriptor());
-  if (inherited < 0) return FailWithErrno(kName, errno);
-  return fmt::format("/dev/fd/{}", inherited);
+  return platform::InheritedMemoryFile(PropertiesFileText(properties));
 }
 
 }  // namespace kindling::cmd

@@ -15,7 +15,5 @@ bool SparkWouldMisread(const std::string& path);
 
 // The path of a properties file in memory, which lasts as long as this process, across exec.
 Result<std::string> CopyForSpark(const Properties& properties);
-// The same for any text.
-Result<std::string> FileForSpark(std::string_view text);
 
 }  // namespace kindling::cmd

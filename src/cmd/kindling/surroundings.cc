@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "cmd/daemon/conf_folder.h"
+#include "kindling/base/exec_vector.h"
 #include "kindling/base/text.h"
 #include "kindling/client/submit_arguments.h"
 #include "kindling/platform/file.h"
@@ -22,20 +23,12 @@ constexpr const char* kHandedOver = "KINDLING_HANDED_OVER";
 
 bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
-std::vector<char*> Pointers(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 Failure Execute(std::vector<std::string> command, std::span<const std::string> arguments,
                 const Properties& environment) {
   command.insert(command.end(), arguments.begin(), arguments.end());
   std::vector<std::string> variables;
   for (const auto& [name, value] : environment) variables.push_back(name + '=' += value);
-  execvpe(command.front().c_str(), Pointers(command).data(), Pointers(variables).data());
+  execvpe(command.front().c_str(), ExecVector(command).data(), ExecVector(variables).data());
   const int cause = errno;
   return FailWithErrno(fmt::format("cannot run {}", command.front()), cause);
 }

@@ -16,6 +16,7 @@
 #include <cstring>
 #include <utility>
 
+#include "kindling/base/exec_vector.h"
 #include "kindling/shim/process_table.h"
 
 namespace kindling::shim {
@@ -46,14 +47,6 @@ std::string_view Last(std::string_view text, size_t most) {
 
 // A time of 0 disarms a timer.
 itimerspec AlarmAt(int64_t time) { return {.it_value = {time / kSecond, time % kSecond}}; }
-
-std::vector<char*> Pointers(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 }  // namespace
 
@@ -142,7 +135,7 @@ void Supervisor::RunJob(std::vector<std::string>& command) {
 }
 
 bool Supervisor::Spawn(std::vector<std::string>& command) {
-  const std::vector<char*> arguments = Pointers(command);
+  const std::vector<char*> arguments = ExecVector(command);
   std::array<int, 2> report{};
   const pid_t self = getpid();
   const pid_t child =
@@ -178,7 +171,8 @@ void Supervisor::BecomeChild(pid_t parent, const std::vector<char*>& arguments, 
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
   const bool allowed = !plan_.leased || Now() < ReadLeaseDeadline(kLeaseDescriptor);
-  if (ready && allowed) execve(arguments[0], arguments.data(), Pointers(plan_.environment).data());
+  if (ready && allowed)
+    execve(arguments[0], arguments.data(), ExecVector(plan_.environment).data());
   const int error_number = allowed ? errno : kNoLease;
   [[maybe_unused]] const ssize_t told = write(report, &error_number, sizeof error_number);
   _exit(127);
