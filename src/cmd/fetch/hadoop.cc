@@ -9,6 +9,7 @@
 #include "kindling/base/exec_vector.h"
 #include "kindling/base/java_files.h"
 #include "kindling/base/percent_encoding.h"
+#include "kindling/host/java.h"
 #include "kindling/platform/file.h"
 #include "kindling/platform/memory_file.h"
 
@@ -72,6 +73,12 @@ Result<> BecomeHadoopShell(const HadoopFetch& fetch) {
                                     GlobOf(fetch.uri),
                                     fetch.destination};
   if (HasCredentials(fetch.uri)) {
+    if (const int version = host::JavaVersionOf(fetch.java); !ReadsArgumentFiles(version)) {
+      return Fail(ErrorCode::kInvalid,
+                  "it may hold a secret, which Java {} could take only on its command line. Give "
+                  "the worker Java 11 or later, or pass credentials as spark.hadoop.* settings",
+                  version);
+    }
     KINDLING_ASSIGN(const std::string path, platform::InheritedMemoryFile(ArgumentFileText(shell)));
     shell = {"@" + path};
   }
