@@ -101,7 +101,8 @@ Result<> ParseEntry(std::string_view line, OtherKeys other_keys, Properties& pro
   }
   KINDLING_ASSIGN(const std::string key, Unescape(line.substr(0, end)));
   const size_t prefix = ToLower(key).find(kPrefix);
-  const bool is_plain = std::ranges::all_of(key, [](char c) { return c > ' ' && c != '"'; });
+  const bool is_plain =
+      std::ranges::all_of(key, [](char c) { return c > ' ' && c <= '~' && c != '"'; });
   if (prefix != std::string::npos && !is_plain) {
     return Fail(ErrorCode::kInvalid,
                 "the key {} holds a quote, a no-break space or another stray character",

@@ -137,7 +137,8 @@ Result<Keys> ChangeKeys(const std::string& folder,
   if (changed == held) return held;
 
   KINDLING_TRY(platform::CreateFolders(folder, 0700));
-  KINDLING_ASSIGN(const auto lock, platform::File::Open(folder + "/lock", O_RDWR | O_CREAT));
+  // A lock file that root had made would shut out the folder's owner.
+  KINDLING_ASSIGN(const auto lock, platform::File::Open(folder, O_RDONLY | O_DIRECTORY));
   if (flock(lock.descriptor(), LOCK_EX) != 0) return FailWithErrno(lock.path(), errno);
   KINDLING_ASSIGN(held, ReadKeys(folder));
   KINDLING_ASSIGN(changed, change(held));
