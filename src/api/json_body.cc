@@ -8,6 +8,8 @@
 
 namespace kindling::api {
 
+constexpr size_t kMostValues = 400'000;  // as each takes up to fifty times its bytes in the body
+
 // Boost.JSON's event handler. Its tree would turn the version 1.10 into the number 1.1.
 class JsonBody::Collector {
  public:
@@ -15,8 +17,8 @@ class JsonBody::Collector {
   using Text = boost::json::string_view;
 
   // NOLINTBEGIN(readability-identifier-naming): Boost's names
-  static constexpr size_t max_object_size = 100'000;
-  static constexpr size_t max_array_size = 100'000;
+  static constexpr size_t max_object_size = SIZE_MAX;
+  static constexpr size_t max_array_size = SIZE_MAX;
   static constexpr size_t max_key_size = SIZE_MAX;
   static constexpr size_t max_string_size = SIZE_MAX;
   // NOLINTEND(readability-identifier-naming)
@@ -46,6 +48,7 @@ class JsonBody::Collector {
   bool on_null(Code& /*code*/) { return Add(Kind::kNull, {}); }
 
   Value root;
+  size_t count = 0;  // of values; past the limit they are no longer kept
 
  private:
   static bool Append(std::string& whole, Text part) {
@@ -56,6 +59,7 @@ class JsonBody::Collector {
   bool Add(Kind kind, Text last_part) {
     Append(text_, last_part);
     Value value{std::exchange(name_, {}), kind, std::exchange(text_, {})};
+    if (++count > kMostValues) return true;
     if (depth_ == 0) {
       root = std::move(value);
     } else if (depth_ <= 2) {
@@ -95,6 +99,9 @@ Result<JsonBody> JsonBody::Parse(std::string_view text) {
     return Fail(ErrorCode::kInvalid, "the body is not valid JSON in UTF-8: {} on line {}",
                 code ? code.message() : "extra text",
                 std::ranges::count(text.substr(0, parsed), '\n') + 1);
+  }
+  if (parser.handler().count > kMostValues) {
+    return Fail(ErrorCode::kTooLarge, "the body holds over {} values", kMostValues);
   }
   Value& root = parser.handler().root;
   if (root.kind != Kind::kMap) return Fail(ErrorCode::kInvalid, "the body must be a JSON object");

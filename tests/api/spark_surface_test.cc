@@ -196,6 +196,18 @@ TEST_F(SparkSurfaceTest, AWrongTypeIsRefusedByNameWithoutQuotingTheValue) {
   }
 }
 
+TEST_F(SparkSurfaceTest, ABodyOfTooManyValuesIsRefusedThoughEachListIsShort) {
+  Start();
+  std::string list = "0";
+  while (list.size() < 100'000) list += ",0";
+  std::string members = R"("a": 0)";
+  for (int number = 0; number < 9; ++number)
+    members += fmt::format(R"(, "{}": [{}])", number, list);
+  const http::Answer answer = Create(members);
+  EXPECT_EQ(answer.status, 413);
+  EXPECT_NE(answer.body.find("over 400000 values"), std::string::npos) << answer.body;
+}
+
 TEST_F(SparkSurfaceTest, ValuesReachTheWorkerAsTheyWereWritten) {
   Start();
   const ScriptedWorker& worker = AddWorker();
