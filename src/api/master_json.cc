@@ -1,5 +1,7 @@
 #include "api/master_json.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <ctime>
@@ -149,7 +151,9 @@ class MasterDocument {
         WriteDriver(ended ? completed_drivers_ : json_, driver);
       }
     };
-    Walk<pb::DriverList>(pb::ListDrivers(), on_page, &MasterDocument::Finish);
+    pb::ListDrivers request;
+    request.set_brief(true);
+    Walk<pb::DriverList>(request, on_page, &MasterDocument::Finish);
   }
 
   void Finish() {
@@ -230,7 +234,7 @@ class MasterDocument {
     const pb::DriverRecord& record = driver.record();
     json.BeginObject();
     json.Key("id").String(record.id());
-    json.Key("starttime").String(std::to_string(record.submit_time_ms()));
+    json.Key("starttime").String(fmt::format_int(record.submit_time_ms()).c_str());
     json.Key("state").String(view::StateName(record.state()));
     json.Key("cores").Integer(record.shape().cores());
     json.Key("memory").Integer(record.shape().memory_mib());

@@ -58,6 +58,15 @@ bool Contains(const std::string& name, const std::string& lower_part) {
   return lower_part.empty() || ToLower(name).find(lower_part) != std::string::npos;
 }
 
+void CopyBriefly(const pb::DriverRecord& record, pb::DriverRecord& brief) {
+  brief.set_id(record.id());
+  brief.set_state(record.state());
+  brief.set_main_class(record.main_class());
+  *brief.mutable_shape() = record.shape();
+  brief.set_submit_time_ms(record.submit_time_ms());
+  if (record.has_worker_id()) brief.set_worker_id(record.worker_id());
+}
+
 }  // namespace
 
 Failure UnknownId(std::string_view kind, std::string_view id) {
@@ -170,7 +179,11 @@ Result<rpc::Message> Queries::List(const pb::ListDrivers& request) const {
       return false;
     }
     pb::DriverView& view = *list.add_drivers();
-    *view.mutable_record() = record;
+    if (request.brief()) {
+      CopyBriefly(record, *view.mutable_record());
+    } else {
+      *view.mutable_record() = record;
+    }
     if (record.state() == pb::DRIVER_RUNNING) {
       *view.add_attempts() = *turn_.state().FindProcess(driver.attempt());
     }
