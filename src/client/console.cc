@@ -1,5 +1,6 @@
 #include "kindling/client/console.h"
 
+#include <algorithm>
 #include <array>
 #include <clocale>
 #include <cwchar>
@@ -40,6 +41,10 @@ Glyphs TakeGlyph(std::string_view& text) {
 }  // namespace
 
 Glyphs ToGlyphs(std::string_view text, size_t max_width) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~'; };
+  if (text.size() <= max_width && std::ranges::all_of(text, is_plain)) {
+    return {std::string(text), text.size()};
+  }
   Glyphs all;
   size_t fitting_bytes = 0;  // of the longest start that leaves room for the ellipsis
   size_t fitting_width = 0;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <deque>
 #include <iterator>
+#include <utility>
 
 #include "client/queries.h"
 #include "client/reports.h"
@@ -16,14 +17,19 @@ namespace kindling::client {
 namespace {
 
 constexpr size_t kLargestPage = 1000;
+constexpr size_t kPrintSize = size_t{64} << 10;
 constexpr Duration kEventWait = std::chrono::seconds(20);
 
 Reports ReportsFor(Session& session) { return {session.console(), session.loop().WallNow()}; }
 
 template <class Message>
+std::string TextOf(Session& session, const Message& message, Format format) {
+  return format == Format::kJson ? view::ToJson(message) : ReportsFor(session).Describe(message);
+}
+
+template <class Message>
 Result<int> Show(Session& session, const Message& message, Format format) {
-  KINDLING_TRY(session.console().Print(
-      format == Format::kJson ? view::ToJson(message) : ReportsFor(session).Describe(message)));
+  KINDLING_TRY(session.console().Print(TextOf(session, message, format)));
   return 0;
 }
 
@@ -103,19 +109,42 @@ Result<JobRequests> RequestsFor(const ListOptions& options) {
   return requests;
 }
 
-template <class Items>
-std::string JsonArray(const Items& items) {
-  std::vector<std::string> documents;
-  for (const auto& item : items) documents.emplace_back(Trim(view::ToJson(item)));
-  return fmt::format("[{}]", Join(documents, ","));
+// Prints what has gathered, once that is worth a system call. A long list is never held whole.
+Result<> PrintIfLong(Console& console, std::string& text) {
+  if (text.size() < kPrintSize) return {};
+  KINDLING_TRY(console.Print(text));
+  text.clear();
+  return {};
 }
 
-std::string JobsAsJson(ListOptions::Kind kind, const pb::DriverList& drivers,
-                       const pb::ApplicationList& applications) {
-  if (kind == ListOptions::Kind::kDrivers) return view::ToJson(drivers);
-  if (kind == ListOptions::Kind::kApplications) return view::ToJson(applications);
-  return fmt::format("{{\"drivers\":{},\"applications\":{}}}\n", JsonArray(drivers.drivers()),
-                     JsonArray(applications.applications()));
+template <class Items>
+Result<> PrintJsonItems(Console& console, std::string opening, const Items& items) {
+  std::string text = std::move(opening);
+  std::string_view separator;
+  for (const auto& item : items) {
+    text.append(std::exchange(separator, ",")).append(Trim(view::ToJson(item)));
+    KINDLING_TRY(PrintIfLong(console, text));
+  }
+  return console.Print(text);
+}
+
+Result<> PrintJobsAsJson(Console& console, ListOptions::Kind kind, const pb::DriverList& drivers,
+                         const pb::ApplicationList& applications) {
+  if (kind == ListOptions::Kind::kDrivers) return console.Print(view::ToJson(drivers));
+  if (kind == ListOptions::Kind::kApplications) return console.Print(view::ToJson(applications));
+  KINDLING_TRY(PrintJsonItems(console, R"({"drivers":[)", drivers.drivers()));
+  KINDLING_TRY(PrintJsonItems(console, R"(],"applications":[)", applications.applications()));
+  return console.Print("]}\n");
+}
+
+template <class Events>
+Result<> PrintEvents(Session& session, const Events& events, Format format) {
+  std::string text;
+  for (const pb::Event& event : events) {
+    text += TextOf(session, event, format);
+    KINDLING_TRY(PrintIfLong(session.console(), text));
+  }
+  return session.console().Print(text);
 }
 
 // Moves `request` past the events that it returns. Only a reply with no event at all is the end.
@@ -177,7 +206,7 @@ Result<int> ListJobs(Session& session, const ListOptions& options) {
   }
   Console& console = session.console();
   if (options.format == Format::kJson) {
-    KINDLING_TRY(console.Print(JobsAsJson(options.kind, drivers, applications)));
+    KINDLING_TRY(PrintJobsAsJson(console, options.kind, drivers, applications));
     return 0;
   }
   std::vector<std::string> tables;
@@ -220,17 +249,13 @@ Result<int> ShowEvents(Session& session, const EventOptions& options) {
     std::ranges::move(*events, std::back_inserter(past));
     while (past.size() > options.tail.value_or(SIZE_MAX)) past.pop_front();
   }
-  for (const pb::Event& event : past) {
-    KINDLING_TRY(Show(session, event, options.format));
-  }
+  KINDLING_TRY(PrintEvents(session, past, options.format));
   session.client().set_patience(std::nullopt);
   request.set_wait_ms(static_cast<uint32_t>(ToMillis(kEventWait)));
   while (options.follow) {
     KINDLING_ASSIGN(const auto events, NextEvents(session, request, options.id));
     if (!events) continue;
-    for (const pb::Event& event : *events) {
-      KINDLING_TRY(Show(session, event, options.format));
-    }
+    KINDLING_TRY(PrintEvents(session, *events, options.format));
   }
   return 0;
 }

@@ -49,11 +49,12 @@ std::vector<size_t> Table::Widths(size_t line_width) const {
 
 std::string Table::RenderRow(const Console& console, const std::vector<Cell>& row,
                              const std::vector<size_t>& widths) const {
+  const Cell dash("-", Colour::kDim);
   std::string line;
   size_t spaces_due = 0;
   for (size_t i = 0; i < columns_.size(); ++i) {
     if (widths[i] == 0) continue;
-    const Cell cell = row[i].text.empty() ? Cell("-", Colour::kDim) : row[i];
+    const Cell& cell = row[i].text.empty() ? dash : row[i];
     const Glyphs glyphs = ToGlyphs(cell.text, widths[i]);
     const size_t padding = widths[i] - glyphs.width;
     const bool to_the_right = columns_[i].kind == Column::Kind::kNumber;
@@ -61,7 +62,8 @@ std::string Table::RenderRow(const Console& console, const std::vector<Cell>& ro
     line += console.Paint(Console::Stream::kOut, glyphs.text, cell.colour);
     spaces_due = kGap + (to_the_right ? 0 : padding);
   }
-  return line + '\n';
+  line += '\n';
+  return line;
 }
 
 }  // namespace kindling::client
