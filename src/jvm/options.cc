@@ -11,22 +11,28 @@
 namespace kindling::jvm {
 namespace {
 
-// The JDK's code for finding classes and linking lambdas, and Hadoop's for reading its XML
-// defaults. It is hot while a JVM starts and seldom runs afterwards, yet optimizing it takes a
-// quarter of a start's CPU time.
-constexpr std::array<std::string_view, 12> kStartingCode = {
-    "java.lang.invoke.LambdaForm$Name",
-    "java.lang.invoke.MethodType*",
-    "java.util.jar.*",
-    "java.util.zip.ZipFile*",
-    "jdk.internal.classfile.*",
-    "jdk.internal.jimage.*",
-    "jdk.internal.loader.*",
-    "jdk.internal.module.*",
-    "jdk.internal.org.objectweb.asm.*",
-    "jdk.internal.reflect.ClassFileAssembler",
-    "org.apache.hadoop.conf.Configuration$Parser",
-    "org.apache.hadoop.shaded.com.ctc.wstx.*"};
+// The JDK's code for finding classes and linking lambdas, Hadoop's for reading its XML defaults,
+// and the largest method of Spark's closure cleaner. These are hot while a JVM starts and seldom
+// run afterwards, yet optimizing them takes a quarter of a start's CPU time.
+constexpr auto kStartingCode = std::to_array<std::string_view>({
+    "java.io.ObjectStreamField::appendClassSignature",
+    "java.lang.invoke.LambdaForm::*",  // not LambdaForm$MH, through which method handles run
+    "java.lang.invoke.LambdaForm$Name::*",
+    "java.lang.invoke.MemberName*::*",
+    "java.lang.invoke.MethodType*::*",
+    "java.util.jar.*::*",
+    "java.util.zip.ZipFile*::*",
+    "jdk.internal.jimage.*::*",
+    "jdk.internal.loader.*::*",
+    "jdk.internal.module.*::*",
+    "jdk.internal.org.objectweb.asm.*::*",
+    "jdk.internal.reflect.ClassFileAssembler::*",
+    "jdk.internal.util.jar.*::*",
+    "org.apache.hadoop.conf.Configuration$Parser::*",
+    "org.apache.hadoop.shaded.com.ctc.wstx.*::*",
+    "org.apache.xbean.asm9.ClassReader::readCode",
+    "sun.invoke.util.VerifyAccess::*",
+});
 
 bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> prefixes) {
   return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
@@ -120,8 +126,8 @@ Words StartOptionsBeside(const Words& options, int java_version) {
     // With so few nodes the optimizing compiler gives up at once, and the quick one's code stays.
     // "exclude" would stop both, and a file of directives makes the JVM print a line.
     added.emplace_back("-XX:CompileCommand=quiet");
-    for (const std::string_view classes : kStartingCode) {
-      added.push_back(fmt::format("-XX:CompileCommand=MaxNodeLimit,{}::*,1000", classes));
+    for (const std::string_view methods : kStartingCode) {
+      added.push_back(fmt::format("-XX:CompileCommand=MaxNodeLimit,{},1000", methods));
     }
   }
   if (std::ranges::none_of(options, ConcernsFlightRecorder)) {
