@@ -107,6 +107,7 @@ fi
 packages=("${BUILD_PACKAGES[@]}")
 have javac || packages+=(openjdk-17-jdk-headless)
 [[ $* == "" ]] || packages+=("${TEST_PACKAGES[@]}")
+[[ $* != long ]] || packages+=(python3-numpy)
 install_packages "${packages[@]}" >&2
 
 if [[ $* == long ]]; then

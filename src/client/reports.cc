@@ -44,6 +44,12 @@ std::string NumberIf(bool present, int64_t number) {
   return present ? std::to_string(number) : std::string();
 }
 
+// A driver that runs again still holds the code of its last attempt.
+std::string ExitCodeOf(const pb::DriverRecord& record) {
+  return NumberIf(record.has_exit_code() && record.state() != pb::DRIVER_RUNNING,
+                  record.exit_code());
+}
+
 std::string Memory(int64_t mebibytes) {
   return mebibytes == 0 ? "0" : FormatSize(Mebibytes(mebibytes));
 }
@@ -204,7 +210,7 @@ std::string Reports::Describe(const pb::DriverView& driver) const {
   facts.Add("State", state);
   facts.Add("Reason", record.message());
   facts.Add("Waiting", {driver.reason().text(), Colour::kYellow});
-  facts.Add("Exit code", NumberIf(record.has_exit_code(), record.exit_code()));
+  facts.Add("Exit code", ExitCodeOf(record));
   facts.Add("Name", record.name());
   if (record.main_class() != record.name()) facts.Add("Main", record.main_class());
   facts.Add("Needs", DescribeShape(record.shape()));
@@ -324,10 +330,9 @@ std::string Reports::List(const pb::DriverList& list) const {
                {"WAITING", Kind::kOptional}});
   for (const pb::DriverView& driver : list.drivers()) {
     const pb::DriverRecord& record = driver.record();
-    const bool has_code = record.has_exit_code() && record.state() != pb::DRIVER_RUNNING;
     table.Add({record.id(),
                StateCell(record.state()),
-               NumberIf(has_code, record.exit_code()),
+               ExitCodeOf(record),
                Span(record.submit_time_ms(), 0),
                Span(record.start_time_ms(), record.end_time_ms()),
                record.worker_address().host(),

@@ -225,6 +225,7 @@ def test_follow_moves_with_a_supervised_driver(cluster):
     cluster.add_worker()
     cluster.workers[0].stop()
     cluster.wait_until(lambda: len(starts(log)) == 2, "the second attempt")
+    assert "Exit code" not in cluster.kindling("status", only_driver(cluster)).check().stdout
     go.touch()
     done = following.wait().check()
     assert done.stdout == "hello\nhello\ndone\n"
@@ -412,6 +413,7 @@ def test_bad_usage_exits_2_and_every_help_has_examples(idle):
     for words in ["bogus"], ["logs"], ["ls", "-n", "-1"], ["wait", "--timeout", "soon", "x"]:
         done = idle.kindling(*words)
         assert (done.returncode, done.stdout) == (2, "") and "--help" in done.stderr
+    assert "there is no subcommand 'bogus'" in idle.kindling("bogus").stderr
     assert re.fullmatch(r"Kindling \d+\.\d+\.\d+\n", idle.kindling("--version").check().stdout)
     names = "submit status ls why logs wait kill queues workers drain undrain events state"
     for name in names.split():

@@ -362,6 +362,11 @@ Result<CommandLine> CommandLine::Parse(std::span<const std::string> words) {
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
     const std::string name = chosen.empty() ? "" : chosen.front()->get_name();
+    if (const auto rest = app.remaining();
+        name.empty() && !rest.empty() && !rest.front().starts_with('-')) {
+      return Fail(ErrorCode::kInvalid, "there is no subcommand {}; see `kindling --help`",
+                  Quoted(rest.front()));
+    }
     if (name == "submit" || name == "doctor")
       return Fail(ErrorCode::kInvalid, "put the options after `{}`", name);
     return Fail(ErrorCode::kInvalid, "{}; see `kindling {}{}--help`", error.what(), name,
