@@ -167,8 +167,12 @@ void JsonWriter::BeginValue() {
 
 void JsonWriter::BreakLine() {
   if (layout_ == Layout::kCompact) return;
-  Append("\n");
-  for (size_t level = 0; level < open_objects_; ++level) Append("  ");
+  // Writing too much at a fixed size, and taking some back, is quicker than a loop.
+  constexpr std::string_view kIndented = "\n               ";
+  const size_t levels = std::min(open_objects_, kIndented.size() / 2 - 1);
+  Append(kIndented);
+  size_ -= kIndented.size() - 1 - (2 * levels);
+  for (size_t level = levels; level < open_objects_; ++level) Append("  ");
 }
 
 void JsonWriter::AppendQuoted(std::string_view text) {

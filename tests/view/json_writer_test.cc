@@ -24,5 +24,12 @@ TEST(JsonWriterTest, EveryByteIsWrittenTheSameWhereverItStands) {
   }
 }
 
+TEST(JsonWriterTest, SparksLayoutIndentsAtAnyDepth) {
+  JsonWriter json(JsonWriter::Layout::kSpark);
+  for (size_t depth = 1; depth <= 12; ++depth) {
+    EXPECT_EQ(json.BeginObject().Key("k").Take(), "{\n" + std::string(2 * depth, ' ') + "\"k\" : ");
+  }
+}
+
 }  // namespace
 }  // namespace kindling::view
