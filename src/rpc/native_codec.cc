@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "kindling/pb/rpc.pb.h"
@@ -13,6 +14,8 @@ namespace {
 constexpr size_t kGreetingBytes = NativeCodec::kMagic.size() + 1;
 constexpr size_t kPrefixBytes = 8;
 constexpr size_t kLongestErrorText = 16 << 10;
+// On a header's word alone. It holds a chunk of a log or an upload.
+constexpr size_t kMostReserved = 2 << 20;
 
 size_t ReadSize(std::string_view bytes) {
   uint32_t size = 0;
@@ -37,7 +40,8 @@ Result<> CheckSizes(size_t header_size, size_t body_size) {
   return {};
 }
 
-Packet ToPacket(pb::PacketHeader header, std::string_view body) {
+// Without its message.
+Packet ToPacket(const pb::PacketHeader& header) {
   Packet packet{.kind = static_cast<Packet::Kind>(header.kind() - pb::PacketHeader::SEND),
                 .request_id = header.request_id(),
                 .endpoint = header.endpoint(),
@@ -48,9 +52,6 @@ Packet ToPacket(pb::PacketHeader header, std::string_view body) {
   }
   if (packet.kind == Packet::Kind::kFailure) {
     packet.error = {static_cast<ErrorCode>(header.error_code()), header.error_message()};
-  } else {
-    packet.message =
-        Message::FromWire(std::move(*header.mutable_message_type()), std::string(body));
   }
   return packet;
 }
@@ -75,27 +76,52 @@ pb::PacketHeader ToHeader(const Packet& packet) {
 
 }  // namespace
 
-void NativeCodec::Feed(std::string_view bytes) { buffer_ += bytes; }
+void NativeCodec::Feed(std::string_view bytes) {
+  if (frame_) bytes.remove_prefix(frame_->Fill(bytes));
+  buffer_ += bytes;
+}
 
 Result<std::optional<Packet>> NativeCodec::Next() {
+  if (!frame_) {
+    KINDLING_TRY(BeginFrame());
+  }
+  if (!frame_ || frame_->body.size() < frame_->body_size) return AwaitMore();
+  Packet packet = std::move(frame_->packet);
+  if (packet.kind != Packet::Kind::kFailure) {
+    packet.message = Message::FromWire(std::move(frame_->type), std::move(frame_->body));
+  }
+  frame_.reset();
+  return packet;
+}
+
+size_t NativeCodec::Frame::Fill(std::string_view bytes) {
+  const std::string_view taken = bytes.substr(0, body_size - body.size());
+  body += taken;
+  return taken.size();
+}
+
+Result<> NativeCodec::BeginFrame() {
   if (!greeting_read_) {
-    if (buffer_.size() < kGreetingBytes) return std::nullopt;
+    if (buffer_.size() < kGreetingBytes) return {};
     KINDLING_TRY(CheckGreeting(buffer_));
   }
   const std::string_view unread = std::string_view(buffer_).substr(consumed_);
-  if (unread.size() < kPrefixBytes) return AwaitMore();
+  if (unread.size() < kPrefixBytes) return {};
   const size_t header_size = ReadSize(unread);
   const size_t body_size = ReadSize(unread.substr(4));
   KINDLING_TRY(CheckSizes(header_size, body_size));
-  if (unread.size() < kPrefixBytes + header_size + body_size) return AwaitMore();
+  const size_t body_start = kPrefixBytes + header_size;
+  if (unread.size() < body_start) return {};
 
   pb::PacketHeader header;
   if (!header.ParseFromArray(unread.data() + kPrefixBytes, static_cast<int>(header_size)) ||
       !header.has_kind()) {
     return Fail(ErrorCode::kInvalid, "a frame header is malformed");
   }
-  consumed_ += kPrefixBytes + header_size + body_size;
-  return ToPacket(std::move(header), unread.substr(kPrefixBytes + header_size, body_size));
+  frame_ = {ToPacket(header), std::move(*header.mutable_message_type()), body_size, {}};
+  frame_->body.reserve(std::min(body_size, kMostReserved));
+  consumed_ += body_start + frame_->Fill(unread.substr(body_start));
+  return {};
 }
 
 Result<std::string> NativeCodec::Encode(const Packet& packet) {

@@ -24,9 +24,21 @@ class NativeCodec final : public Codec {
   Result<std::string> Encode(const Packet& packet) override;
 
  private:
+  // One whose header has been read. The rest of its body goes straight here, to be copied once.
+  struct Frame {
+    Packet packet;
+    std::string type;
+    size_t body_size = 0;
+    std::string body;
+
+    size_t Fill(std::string_view bytes);  // returns how many it took
+  };
+
+  Result<> BeginFrame();  // if its header has arrived
   Result<> CheckGreeting(std::string_view greeting);
   std::nullopt_t AwaitMore();
 
+  std::optional<Frame> frame_;
   std::string buffer_;
   size_t consumed_ = 0;
   bool greeting_read_ = false;
