@@ -1,5 +1,6 @@
 // The waiting work that more workers would start. What a queue's limit or spark.deploy.maxDrivers
 // would still hold back is left out, or an autoscaler would add machines that nothing may use.
+// Each shape is held to those limits by itself, so that one which no machine suits hides no other.
 #include <algorithm>
 #include <bit>
 
@@ -18,7 +19,7 @@ Resources Times(Resources need, int64_t count) {
   return need;
 }
 
-// What is left of a queue's limit, as its waiting work is counted against it.
+// What is left of a queue's limit, as its waiting work of one shape is counted against it.
 class Allowance {
  public:
   explicit Allowance(const Queue& queue) : queue_(queue), used_(queue.used) {}
@@ -48,24 +49,30 @@ class Allowance {
 }  // namespace
 
 std::vector<UnmetDemand> Scheduler::Unmet() const {
-  std::map<std::pair<Resources, Constraints>, UnmetDemand> by_shape;
+  using Shape = std::pair<Resources, Constraints>;
+  std::map<Shape, UnmetDemand> by_shape;
   const auto entry_for = [&](const Resources& need, const Terms& terms) -> UnmetDemand& {
     const auto [entry, is_new] = by_shape.try_emplace({need, terms.constraints});
     if (is_new) entry->second = {need, terms.constraints.text(), terms.constraints.spark_version()};
     return entry->second;
   };
-  int64_t drivers_left = board_->policy.max_drivers - board_->running_drivers;
+  const int64_t drivers_left = board_->policy.max_drivers - board_->running_drivers;
   for (const auto& [name, queue] : board_->queues) {
-    Allowance allowance(queue);
+    std::map<Shape, Allowance> allowances;
+    const auto allowance_for = [&](const Resources& need, const Terms& terms) -> Allowance& {
+      return allowances.try_emplace({need, terms.constraints}, queue).first->second;
+    };
     for (const auto& [demand, group] : queue.drivers) {
-      const int64_t drivers = allowance.Take(
-          demand.need, std::min<int64_t>(std::ssize(group.waiting_since), drivers_left));
-      drivers_left -= drivers;
-      if (drivers > 0) entry_for(demand.need, demand.terms).drivers += drivers;
+      const int64_t wanted = std::min<int64_t>(std::ssize(group.waiting_since), drivers_left);
+      const int64_t drivers = allowance_for(demand.need, demand.terms).Take(demand.need, wanted);
+      if (drivers == 0) continue;
+      UnmetDemand& entry = entry_for(demand.need, demand.terms);
+      entry.drivers = std::min(entry.drivers + drivers, drivers_left);
     }
     for (const uint64_t sequence : queue.wanting_applications) {
       const Application& application = board_->applications.at(sequence);
       for (const ProfileDemand& profile : application.profiles) {
+        Allowance& allowance = allowance_for(profile.need, application.terms);
         const int64_t executors = allowance.Take(
             profile.need,
             std::min(profile.executors_left, application.cores_left / profile.need.cores));

@@ -85,7 +85,7 @@ TEST(UnmetDemand, StopsAtTheQueuesLimit) {
   std::vector<UnmetDemand> unmet = scheduler.Unmet();
   ASSERT_EQ(unmet.size(), 2);
   EXPECT_EQ(unmet[0].drivers, 3);
-  EXPECT_EQ(unmet[1].executors, 3);
+  EXPECT_EQ(unmet[1].executors, 4);
   EXPECT_EQ(unmet[1].open_ended, 0);
 
   scheduler.SetQueues(DefaultQueueLimitedTo("cores=3"));
@@ -97,6 +97,20 @@ TEST(UnmetDemand, StopsAtTheQueuesLimit) {
   EXPECT_EQ(scheduler.Unmet().at(1).open_ended, 2);
 }
 
+TEST(UnmetDemand, DriversThatWouldFillTheLimitHideNoExecutors) {
+  Scheduler scheduler({});
+  scheduler.SetQueues(DefaultQueueLimitedTo("cores=14"));
+  for (uint64_t sequence = 0; sequence < 20; ++sequence) {
+    scheduler.AddWaitingDriver(sequence, {.need = {1, 1}}, {});
+  }
+  scheduler.SetApplication(
+      0, {.cores_left = 2, .profiles = {{.need = {2, 1}, .executors_left = 1}}}, {});
+  const std::vector<UnmetDemand> unmet = scheduler.Unmet();
+  ASSERT_EQ(unmet.size(), 2);
+  EXPECT_EQ(unmet[0].drivers, 14);
+  EXPECT_EQ(unmet[1].executors, 1);
+}
+
 TEST(UnmetDemand, StopsAtMaxDrivers) {
   Scheduler scheduler({.max_drivers = 4});
   scheduler.AddRunningDriver({.need = {1, 1}});
@@ -106,7 +120,7 @@ TEST(UnmetDemand, StopsAtMaxDrivers) {
   const std::vector<UnmetDemand> unmet = scheduler.Unmet();
   ASSERT_EQ(unmet.size(), 2);
   EXPECT_EQ(unmet[0].drivers, 2);
-  EXPECT_EQ(unmet[1].drivers, 1);
+  EXPECT_EQ(unmet[1].drivers, 3);
 }
 
 TEST(Constraints, MistakesAreRefused) {
