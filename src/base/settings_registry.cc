@@ -340,7 +340,7 @@ std::vector<SettingDefinition> LaunchSettings() {
       {"spark.kindling.worker.memoryLimits", "false", Flag(&Settings::memory_limits_enabled),
        "Also hold each process to its heap plus overhead. The kernel kills one that goes over."},
       {"spark.kindling.worker.classArchives", "true", Flag(&Settings::class_archives_enabled),
-       "Start drivers and executors from class-data archives, which the worker builds."},
+       "Start drivers and executors from class-data archives, and with options for a quick start."},
       {"spark.kindling.worker.classArchives.learn", "true", Flag(&Settings::class_archives_learn),
        "Build and renew them from what jobs load. If off, only those that exist are used."},
       {"spark.kindling.worker.classArchives.dir", "", Text(&Settings::class_archive_folder),

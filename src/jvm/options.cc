@@ -13,7 +13,8 @@ namespace {
 
 // The JDK's code for finding classes and linking lambdas, Hadoop's for reading its XML defaults,
 // and the largest method of Spark's closure cleaner. These are hot while a JVM starts and seldom
-// run afterwards, yet optimizing them takes a quarter of a start's CPU time.
+// run afterwards, yet optimizing them takes a quarter of a start's CPU time. Nothing that handles
+// rows may be here: Hadoop's XML parser itself is not, as Spark 4 reads XML data with it.
 constexpr auto kStartingCode = std::to_array<std::string_view>({
     "java.io.ObjectStreamField::appendClassSignature",
     "java.lang.invoke.LambdaForm::*",  // not LambdaForm$MH, through which method handles run
@@ -29,7 +30,6 @@ constexpr auto kStartingCode = std::to_array<std::string_view>({
     "jdk.internal.reflect.ClassFileAssembler::*",
     "jdk.internal.util.jar.*::*",
     "org.apache.hadoop.conf.Configuration$Parser::*",
-    "org.apache.hadoop.shaded.com.ctc.wstx.*::*",
     "org.apache.xbean.asm9.ClassReader::readCode",
     "sun.invoke.util.VerifyAccess::*",
 });
