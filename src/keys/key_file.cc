@@ -63,6 +63,22 @@ Result<> CheckPrivate(const platform::File& file) {
               file.path());
 }
 
+// A file and not the folder, which NFS would lock only against this host.
+Result<platform::File> OpenLock(const std::string& folder) {
+  const std::string path = folder + "/lock";
+  auto made = platform::File::Open(path, O_RDWR | O_CREAT | O_EXCL);
+  if (!made)
+    return access(path.c_str(), F_OK) == 0 ? platform::File::Open(path, O_RDWR | O_NOFOLLOW)
+                                           : std::move(made);
+  // Else one that root has made would shut out the folder's owner.
+  struct stat owner{};
+  if (geteuid() == 0 && stat(folder.c_str(), &owner) == 0 &&
+      fchown(made->descriptor(), owner.st_uid, owner.st_gid) != 0) {
+    return FailWithErrno(path, errno);
+  }
+  return made;
+}
+
 Result<> Store(const std::string& path, const Keys& keys) {
   const std::string draft = path + ".draft";
   unlink(draft.c_str());
@@ -137,8 +153,7 @@ Result<Keys> ChangeKeys(const std::string& folder,
   if (changed == held) return held;
 
   KINDLING_TRY(platform::CreateFolders(folder, 0700));
-  // A lock file that root had made would shut out the folder's owner.
-  KINDLING_ASSIGN(const auto lock, platform::File::Open(folder, O_RDONLY | O_DIRECTORY));
+  KINDLING_ASSIGN(const platform::File lock, OpenLock(folder));
   if (flock(lock.descriptor(), LOCK_EX) != 0) return FailWithErrno(lock.path(), errno);
   KINDLING_ASSIGN(held, ReadKeys(folder));
   KINDLING_ASSIGN(changed, change(held));
