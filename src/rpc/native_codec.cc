@@ -14,7 +14,8 @@ namespace {
 constexpr size_t kGreetingBytes = NativeCodec::kMagic.size() + 1;
 constexpr size_t kPrefixBytes = 8;
 constexpr size_t kLongestErrorText = 16 << 10;
-// On a header's word alone. It holds a chunk of a log or an upload.
+// A body that has grown past what a stranger may send is given room for a chunk of a log or upload.
+constexpr size_t kLargeBody = 128 << 10;
 constexpr size_t kMostReserved = 2 << 20;
 
 size_t ReadSize(std::string_view bytes) {
@@ -96,6 +97,9 @@ Result<std::optional<Packet>> NativeCodec::Next() {
 
 size_t NativeCodec::Frame::Fill(std::string_view bytes) {
   const std::string_view taken = bytes.substr(0, body_size - body.size());
+  if (body.size() + taken.size() > kLargeBody && body.capacity() < kMostReserved) {
+    body.reserve(std::min(body_size, kMostReserved));
+  }
   body += taken;
   return taken.size();
 }
@@ -119,7 +123,6 @@ Result<> NativeCodec::BeginFrame() {
     return Fail(ErrorCode::kInvalid, "a frame header is malformed");
   }
   frame_ = {ToPacket(header), std::move(*header.mutable_message_type()), body_size, {}};
-  frame_->body.reserve(std::min(body_size, kMostReserved));
   consumed_ += body_start + frame_->Fill(unread.substr(body_start));
   return {};
 }
