@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <chrono>
+#include <future>
 #include <map>
 #include <set>
 #include <utility>
@@ -21,6 +23,7 @@ namespace {
 // In the working folder. The JVM is given the bare name, as it would expand a % in a path.
 constexpr std::string_view kRecordingName = ".kindling-classes";
 constexpr size_t kMostReasonsLogged = 100;
+constexpr Duration kPatience = std::chrono::seconds(2);  // far below any heartbeat's interval
 
 void Append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
@@ -41,7 +44,8 @@ Result<platform::File> TakeRecording(const std::string& path, uid_t owner) {
 class QuickStart final : public runtime::JvmPlanner {
  public:
   QuickStart(platform::EventLoop& loop, Settings settings, std::string store, std::string program)
-      : settings_(std::move(settings)),
+      : loop_(loop),
+        settings_(std::move(settings)),
         store_(std::move(store)),
         builds_(loop, std::move(program)) {}
 
@@ -53,7 +57,7 @@ class QuickStart final : public runtime::JvmPlanner {
     if (settings_.jvm_tuning_enabled) plan.options = CompilerOptionsBeside(options);
     if (!settings_.class_archives_enabled) return plan;
     Append(plan.options, StartOptionsBeside(options, jdk->version));
-    const Result<> added = FitRecipe(launch, *jdk, options).and_then([&](const Fit& fit) {
+    const Result<> added = FitInTime(launch, *jdk, options).and_then([&](const Fit& fit) {
       return AddArchive(launch, fit, plan);
     });
     if (!added) Explain(launch.key, added.error().message);
@@ -75,6 +79,22 @@ class QuickStart final : public runtime::JvmPlanner {
     uid_t owner = 0;
     ArchiveOrder order;
   };
+
+  // A job's class path may lie on a mount that hangs, and that must not stop the worker.
+  Result<Fit> FitInTime(const runtime::JvmLaunch& launch, const Jdk& jdk, const Words& options) {
+    if (launch.job_class_path.empty()) return FitRecipe(launch, jdk, options);
+    const auto ends_within = [this](Duration time) {
+      return fitting_.wait_for(time) == std::future_status::ready;
+    };
+    if (!fitting_.valid() || ends_within(Duration::zero())) {
+      const auto task = std::make_shared<std::packaged_task<Result<Fit>()>>(
+          [=] { return FitRecipe(launch, jdk, options); });
+      fitting_ = task->get_future();
+      loop_.Offload([task] { (*task)(); }, [] {});
+      if (ends_within(kPatience)) return fitting_.get();
+    }
+    return Fail(ErrorCode::kTimeout, "the file system of a job's class path does not answer");
+  }
 
   Result<> AddArchive(const runtime::JvmLaunch& launch, const Fit& fit, runtime::JvmPlan& plan) {
     KINDLING_ASSIGN(const std::string store, OpenStore(store_));
@@ -113,10 +133,12 @@ class QuickStart final : public runtime::JvmPlanner {
             "A JVM of {} starts without a class archive: {}", key.owner_id, reason);
   }
 
+  platform::EventLoop& loop_;
   const Settings settings_;
   const std::string store_;
   std::map<runtime::ProcessKey, Recording> recording_;
   std::set<std::string> reasons_;
+  std::future<Result<Fit>> fitting_;  // valid only after one that took too long
   BuildQueue builds_;
 };
 

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <ctime>
+#include <future>
 
 #include "host/temporary_folder.h"
 #include "jvm/archiver.h"
@@ -266,6 +267,27 @@ TEST_F(ArchivesTest, AnEntryThatTheWorkerCannotReadIsNotTakenForMissing) {
     launch.job_class_path = {root / entry};
     EXPECT_FALSE(FitNow()) << entry;
   }
+}
+
+// A pool whose threads are all stuck stands in for a mount that hangs.
+TEST_F(ArchivesTest, AClassPathThatCannotBeReadInTimeCostsOnlyTheArchive) {
+  launch.job_class_path = {root.Write("jdbc.jar", "")};
+  ASSERT_TRUE(Learn("A\n"));
+  settings.class_archive_folder = root / "store";
+  const auto planner = MakeQuickStart(real.loop(), settings, root.path(), root.path());
+  const auto has_archive = [&] {
+    return Holds(Join(planner->Plan(launch).options, " "), "SharedArchiveFile");
+  };
+  std::promise<void> answer;
+  const std::shared_future<void> answered = answer.get_future();
+  for (int thread = 0; thread < 100; ++thread) {
+    real.loop().Offload([answered] { answered.wait(); }, [] {});
+  }
+  EXPECT_FALSE(has_archive());
+  EXPECT_EQ(planner->Plan(launch).class_path.front(), root / "jdbc.jar");
+  answer.set_value();
+  const runtime::Instant deadline = real.loop().Now() + std::chrono::minutes(1);
+  while (!has_archive()) ASSERT_LT(real.loop().Now(), deadline);
 }
 
 TEST_F(ArchivesTest, TheWorkerNeverRunsAJavaThatAJobCouldHaveWritten) {
