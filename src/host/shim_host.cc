@@ -25,6 +25,12 @@ using runtime::ProcessKey;
 using Cause = ProcessExit::Cause;
 
 constexpr Duration kPauseBetweenHunts = std::chrono::milliseconds(20);
+constexpr Duration kPauseBetweenReads = std::chrono::seconds(1);
+
+// As when the worker is out of descriptors. To call that job lost could make it run twice.
+bool MayBeReadLater(const Error& error) {
+  return error.code != ErrorCode::kNotFound && error.code != ErrorCode::kDamaged;
+}
 
 WallTime TimeOf(int64_t millis) { return WallTime(std::chrono::milliseconds(millis)); }
 
@@ -273,6 +279,11 @@ void ShimHost::OnEvents(const ProcessKey& key) {
   Live& live = live_.at(key);
   const bool shim_lives = DrainEvents(live.events);
   const auto read = RecordOf(key).Read();
+  if (!read && !shim_lives && MayBeReadLater(read.error())) {
+    log::Warn("Will try again to learn how {} ended: {}", FileNameOf(key), read.error().message);
+    live.pending = loop_.After(kPauseBetweenReads, [this, key] { OnEvents(ProcessKey(key)); });
+    return;
+  }
   const ProcessRecord::Contents contents = read.value_or(ProcessRecord::Contents());
   const auto start = StartOf(contents.status);
   if (start && !std::exchange(live.start_told, true)) observer_.on_started(key, *start);

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <csignal>
 
@@ -85,6 +86,21 @@ TEST_F(LocalMachineTest, AdoptsARunningJobAndAnExitDuringTheGap) {
   machine->processes().Forget(Driver());
   EXPECT_TRUE(Open().empty());
   EXPECT_TRUE(shim::ListFolder(root / "work/.kindling/processes").empty());
+}
+
+TEST_F(LocalMachineTest, AnExitThatCannotBeReadAtOnceIsNotLost) {
+  const pid_t shim = ParentOf(Start(Spec(std::string(kAwaitGo) + "exit 3")));
+  root.Write("work/d/go", "");
+  siginfo_t ended{};
+  ASSERT_EQ(waitid(P_PID, shim, &ended, WEXITED | WNOWAIT), 0);
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit none{0, usual.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  int turns = 0;
+  Await([&] { return ++turns > 10; });
+  setrlimit(RLIMIT_NOFILE, &usual);
+  EXPECT_EQ(AwaitExit().code, 3);
 }
 
 TEST_F(LocalMachineTest, CleansUpAfterAKilledShim) {
