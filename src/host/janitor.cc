@@ -175,11 +175,12 @@ void Janitor::Plan(const std::vector<Folder>& folders) {
     steps_.push_back({Step::Kind::kExpireCache});
   }
   if (health_.shortfall.bytes == 0) return;
-  // What is easiest to get again goes first. A cached file is free only once no folder links to it.
-  for (const Step::Kind kind : {Step::Kind::kKeepOnlyLogs, Step::Kind::kEvict}) {
-    steps_.push_back({Step::Kind::kShrinkCache});
-    for (const Folder& folder : folders) steps_.push_back({kind, folder});
-  }
+  // What is easiest to get again goes first, and logs cannot be had again at all.
+  steps_.push_back({Step::Kind::kShrinkCache});
+  for (const Folder& folder : folders) steps_.push_back({Step::Kind::kKeepOnlyLogs, folder});
+  steps_.push_back({Step::Kind::kShrinkCache});  // a reflink's blocks are free once all copies are
+  steps_.push_back({Step::Kind::kDropArchives});
+  for (const Folder& folder : folders) steps_.push_back({Step::Kind::kEvict, folder});
 }
 
 void Janitor::TakeNextStep() {
@@ -200,7 +201,22 @@ void Janitor::TakeNextStep() {
   timer_ = loop_.After(options_.health_interval, [this] { BeginRound(); });
 }
 
+// Only the archives: a JVM that is starting can do without those, but not without the rest.
+bool Janitor::ClaimArchives() {
+  const std::string store = folder_.layout().class_archives();
+  bool claimed = false;
+  for (const std::string& shelf :
+       IsOurFolder(store) ? shim::ListFolder(store) : std::vector<std::string>()) {
+    const std::string archive = fmt::format("{}/{}/{}", store, shelf, kClassArchiveName);
+    if (access(archive.c_str(), F_OK) != 0 || !MoveToTrash(archive)) continue;
+    log::Info("Deleting {}, as the disk is nearly full", archive);
+    claimed = true;
+  }
+  return claimed;
+}
+
 bool Janitor::Claim(const Step& step) {
+  if (step.kind == Step::Kind::kDropArchives) return ClaimArchives();
   const std::string& path = step.folder.path;
   if (folder_.IsHeld(path) || LastUse(path) != step.folder.last_used) return false;
   if (step.kind == Step::Kind::kKeepOnlyLogs) {

@@ -36,7 +36,14 @@ class Janitor {
 
  private:
   struct Step {
-    enum class Kind : uint8_t { kExpireCache, kExpire, kShrinkCache, kKeepOnlyLogs, kEvict };
+    enum class Kind : uint8_t {
+      kExpireCache,
+      kExpire,
+      kShrinkCache,
+      kKeepOnlyLogs,
+      kDropArchives,
+      kEvict
+    };
 
     Kind kind;
     Folder folder;
@@ -46,6 +53,7 @@ class Janitor {
   void Plan(const std::vector<Folder>& folders);
   void TakeNextStep();
   bool Claim(const Step& step);
+  bool ClaimArchives();
   bool MoveToTrash(const std::string& path);
   // Empties the trash, refreshes `health_` and calls `next`.
   void Examine(void (Janitor::*next)());

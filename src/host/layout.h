@@ -29,12 +29,16 @@ class Layout {
   std::string trash() const { return state() + "/trash"; }
   std::string shuffle() const { return state() + "/shuffle"; }
   std::string cache() const { return state() + "/cache"; }
+  // Outside state(), which the jobs of other users cannot enter.
+  std::string class_archives() const { return root_ + "/.kindling-archives"; }
 
   std::string WorkingFolder(const runtime::ProcessKey& key) const;
 
  private:
   std::string root_;
 };
+
+inline constexpr std::string_view kClassArchiveName = "classes.jsa";
 
 std::string MarkerIn(const std::string& working_folder);
 

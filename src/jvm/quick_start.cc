@@ -10,6 +10,7 @@
 #include <set>
 #include <utility>
 
+#include "host/layout.h"
 #include "jvm/build_queue.h"
 #include "jvm/link_jar.h"
 #include "jvm/ownership.h"
@@ -149,9 +150,9 @@ std::unique_ptr<runtime::JvmPlanner> MakeQuickStart(platform::EventLoop& loop,
                                                     const std::string& work_folder,
                                                     const std::string& libexec_folder) {
   const std::string& chosen = settings.class_archive_folder;
-  return std::make_unique<QuickStart>(loop, settings,
-                                      chosen.empty() ? work_folder + "/.kindling-archives" : chosen,
-                                      libexec_folder + "/kindling-archive");
+  return std::make_unique<QuickStart>(
+      loop, settings, chosen.empty() ? host::Layout(work_folder).class_archives() : chosen,
+      libexec_folder + "/kindling-archive");
 }
 
 }  // namespace kindling::jvm

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "host/layout.h"
 #include "jvm/recipe.h"
 #include "kindling/base/result.h"
 
@@ -24,7 +25,7 @@ class Shelf {
   static Shelf For(const std::string& store, const Recipe& recipe);
 
   const std::string& folder() const { return folder_; }
-  std::string archive() const { return folder_ + "/classes.jsa"; }
+  std::string archive() const { return fmt::format("{}/{}", folder_, host::kClassArchiveName); }
   std::string class_list() const { return folder_ + "/classes.txt"; }
   std::string seal() const { return folder_ + "/seal"; }    // what the archive was when built
   std::string pause() const { return folder_ + "/pause"; }  // no build for an hour from its time

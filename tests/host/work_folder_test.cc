@@ -105,6 +105,9 @@ TEST_F(LocalMachineTest, OnAFullDiskDeletesJarsBeforeLogsAndThenSaysThatItIsUnfi
   RunToEnd(Spec("touch job.jar"));
   machine->processes().Forget(Driver());
 
+  root.Write("work/.kindling-archives/v1-0/classes.jsa", "");
+  root.Write("work/.kindling-archives/v1-0/link-0.jar", "");
+
   options.settings.min_free_disk = Gibibytes(int64_t{1} << 30);
   Open();
   machine->CleanCacheOf(cache);
@@ -113,6 +116,7 @@ TEST_F(LocalMachineTest, OnAFullDiskDeletesJarsBeforeLogsAndThenSaysThatItIsUnfi
   EXPECT_EQ(seen[0], (Names{".kindling-work", "job.jar", "stderr", "stdout"}));
   EXPECT_EQ(seen[1], (Names{".kindling-work", "stderr", "stdout"}));
   EXPECT_FALSE(root.Has("work/d"));
+  EXPECT_EQ(shim::ListFolder(root / "work/.kindling-archives/v1-0"), Names{"link-0.jar"});
   EXPECT_TRUE(root.Has("work/running/job.jar"));
   EXPECT_NE(unfit.find("nearly full"), std::string::npos) << unfit;
   Open();
