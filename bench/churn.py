@@ -1,4 +1,4 @@
-"""An hour of work that comes and goes, after which nothing may have grown. Runs only by name."""
+"""An hour of work that comes and goes, to show whether anything grows. Runs only by name."""
 
 import contextlib
 import time
