@@ -57,9 +57,10 @@ def jvm(cluster: Contender, sizes: Sizes) -> Iterator[Figure]:
     cluster.bring_up()
     yield Figure("A small job in cluster mode, as a worker's first", "s", [small_job(cluster)])
     cluster.finish_learning("org/apache/spark/SparkContext")
-    samples = [small_job(cluster) for _ in range(sizes.least_rounds)]
+    rounds = 7 if sizes is FULL else 1
+    samples = [small_job(cluster) for _ in range(rounds)]
     yield Figure("The same on a worker that has run one before", "s", samples)
-    samples = [first_executor(cluster) for _ in range(sizes.least_rounds)]
+    samples = [first_executor(cluster) for _ in range(rounds)]
     yield Figure("Client mode, from registration until an executor is ready", "s", samples)
 
 

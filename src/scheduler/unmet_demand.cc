@@ -67,7 +67,7 @@ std::vector<UnmetDemand> Scheduler::Unmet() const {
       const int64_t drivers = allowance_for(demand.need, demand.terms).Take(demand.need, wanted);
       if (drivers == 0) continue;
       UnmetDemand& entry = entry_for(demand.need, demand.terms);
-      entry.drivers = std::min(entry.drivers + drivers, drivers_left);
+      entry.drivers = std::min<uint64_t>(entry.drivers + drivers, drivers_left);
     }
     for (const uint64_t sequence : queue.wanting_applications) {
       const Application& application = board_->applications.at(sequence);
