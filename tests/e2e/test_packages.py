@@ -1,6 +1,8 @@
 """What users install: Debian's packages with their units, the tarball, and the library."""
 
 import configparser
+import contextlib
+import os
 import re
 import shlex
 import shutil
@@ -14,7 +16,7 @@ from conftest import watched
 
 from harness import Sandbox, Spark, is_alive, starts, wait_until
 from harness.installation import SOURCE
-from harness.packages import Machine, build_folder
+from harness.packages import Machine, build_folder, delegated_group
 from harness.spark import SMALL_JOB_SETTINGS
 
 JOB = "--class SumOfSquares /mnt/files/SumOfSquares.jar 1000"
@@ -99,6 +101,50 @@ def test_the_units_run_a_job_under_their_account_through_a_restart(machine):
     wait_until(lambda: not is_alive(worker.pid), "the worker to exit")
     start_as_systemd_would(machine, "worker")
     assert ANSWER in submit.wait(300).check().stdout
+
+
+@pytest.mark.long
+def test_under_systemd_jobs_outlive_restarts_and_crashes_and_end_with_a_stop(sandbox, packages):
+    with delegated_group() as group:
+        machine = Machine(sandbox, Spark.release(4), packages, group)
+        wait_until((machine.root / "run/systemd/private").exists, "systemd")
+        install_and_configure(machine)
+        machine.run("ln -s /lib/systemd/system/kindling-* /run/units; systemctl daemon-reload")
+        machine.run("systemctl start kindling-master kindling-worker")
+
+        def jvms():
+            members = "".join(path.read_text() for path in group.rglob("cgroup.procs")).split()
+            found = []
+            for pid in map(int, members):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    found += [pid] * (psutil.Process(pid).name() == "java")
+            return found
+
+        def worker_pid():
+            return machine.run("systemctl show --value -p MainPID kindling-worker").stdout.strip()
+
+        submit = machine.spawn(f"kindling submit --deploy-mode cluster --follow {JOB}")
+        driver = min(wait_until(jvms, "the driver"))
+        os.kill(driver, signal.SIGSTOP)  # so that it is still there for all that follows
+        machine.run("systemctl restart kindling-worker kindling-master")
+        machine.run("systemctl reload kindling-master")
+        crashed = worker_pid()
+        machine.run(f"kill -9 {crashed}")
+        wait_until(lambda: worker_pid() not in ("0", crashed), "systemd to restart the worker")
+        os.kill(driver, signal.SIGCONT)
+        assert ANSWER in submit.wait(300).check().stdout
+
+        wait_until(lambda: not jvms(), "the executor to end")
+        machine.run(f"kindling submit --deploy-mode cluster {JOB}")
+        wait_until(jvms, "another driver")
+        machine.run("systemctl stop kindling-worker kindling-master")
+        assert not jvms()
+        assert (
+            "FINISHED"
+            not in machine.run("systemctl start kindling-master; kindling ls drivers -n 1").stdout
+        )
+        results = machine.run("systemctl show --value -p Result kindling-worker kindling-master")
+        assert results.stdout.split() == ["success", "success"]
 
 
 def test_the_package_runs_a_job_for_root_and_writes_nothing_under_usr(machine):

@@ -1,13 +1,18 @@
 """The packages of the build under test, and a machine on which to install them."""
 
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+import psutil
 
 from harness.installation import SOURCE, Installation
 from harness.process import Argument, Finished, Process
 from harness.sandbox import Sandbox
 from harness.spark import Spark
-from harness.waiting import JVM_DEADLINE
+from harness.waiting import JVM_DEADLINE, wait_until
 
 # What is written to the system's folders goes to memory, and lasts as long as this process.
 HOLD_A_MACHINE = """
@@ -21,8 +26,27 @@ done
 mount -t tmpfs tmpfs /tmp
 mount -t tmpfs tmpfs /run
 ip link set lo up
+"""
+IDLE = "echo ready; exec sleep 1800"
+
+# A real systemd as process 1, which sees only these units and can change nothing outside.
+SYSTEMD = """
+mkdir /run/units /mnt/.dev
+for target in default sysinit basic shutdown; do
+  printf '[Unit]\\nDefaultDependencies=no\\n' >/run/units/$target.target
+done
+for device in null zero random urandom; do
+  touch /mnt/.dev/$device && mount --bind /dev/$device /mnt/.dev/$device
+done
+ln -s /proc/self/fd /mnt/.dev/fd
+mount --rbind /mnt/.dev /dev
+umount --recursive /sys/fs/cgroup
+mount -o remount,bind,ro /sys
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+mount --bind -o ro /proc/sys /proc/sys
 echo ready
-exec sleep 1800
+exec setpriv --bounding-set=-sys_time,-sys_module,-sys_boot env -i container=other \\
+  SYSTEMD_UNIT_PATH=/run/units SYSTEMD_GENERATOR_PATH=/run/none /lib/systemd/systemd
 """
 
 
@@ -32,17 +56,40 @@ def build_folder(installation: Installation) -> Path:
     return installation.home if is_build else SOURCE / "build/release"
 
 
+@contextmanager
+def delegated_group() -> Iterator[Path]:
+    """A new control group of the unified hierarchy. What runs in it at the end is killed."""
+    mounts = psutil.disk_partitions(all=True)
+    top = next(mount.mountpoint for mount in mounts if mount.fstype == "cgroup2")
+    group = Path(tempfile.mkdtemp(prefix="kindling-test-", dir=top))
+    try:
+        yield group
+    finally:
+        (group / "cgroup.kill").write_text("1")
+        wait_until(lambda: "populated 0" in (group / "cgroup.events").read_text(), "systemd to end")
+        for folder, _, _ in os.walk(group, topdown=False):
+            os.rmdir(folder)
+
+
 class Machine:
     """This machine with its own files, processes and loopback, so default ports and paths are free.
 
     Any user can read Spark in /mnt/spark and `files` in /mnt/files. It needs root.
     """
 
-    def __init__(self, sandbox: Sandbox, spark: Spark, files: Path) -> None:
+    def __init__(
+        self, sandbox: Sandbox, spark: Spark, files: Path, systemds_group: Path | None = None
+    ) -> None:
+        """With a control group from delegated_group(), systemd runs there as process 1."""
         assert os.geteuid() == 0, "installing a package needs root"
         self._sandbox = sandbox
-        unshare = ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-        holder = sandbox.spawn(*unshare, "sh", "-ec", HOLD_A_MACHINE, spark.home, files)
+        command: list[Argument] = ["unshare", "--mount", "--net", "--pid", "--fork"]
+        command += ["--kill-child", "--mount-proc"]
+        if systemds_group:
+            command += ["--uts", "--ipc", "--cgroup"]
+            command[:0] = ["sh", "-ec", 'echo $$ >"$0/cgroup.procs"; exec "$@"', systemds_group]
+        script = HOLD_A_MACHINE + (SYSTEMD if systemds_group else IDLE)
+        holder = sandbox.spawn(*command, "sh", "-ec", script, spark.home, files)
         holder.wait_for_output("ready")
         namespaces = f"/proc/{holder.pid}/ns"
         self._enter = ["nsenter", f"--target={holder.pid}", "--mount", "--net"]
