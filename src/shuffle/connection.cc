@@ -1,5 +1,7 @@
 #include "shuffle/connection.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
@@ -16,8 +18,16 @@ using Standing = sparkwire::TransportSecurity::State;
 
 constexpr auto kTurn = std::chrono::milliseconds(2);
 constexpr int64_t kLargestSendfile = int64_t{4} << 20;
+// What the kernel may hold unsent. It sends a backlog while it handles acknowledgements, which for
+// a reader on the same machine is on that reader's core.
+constexpr int kMostUnsent = 1 << 20;
 
 }  // namespace
+
+Connection::Connection(Store& store, Arrival arrival)
+    : store_(store), arrival_(std::move(arrival)) {
+  setsockopt(socket(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &kMostUnsent, sizeof kMostUnsent);
+}
 
 void Connection::Notice(uint32_t events) {
   if ((events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0) hung_up_ = true;

@@ -38,7 +38,7 @@ class Connection {
     kClosed,
   };
 
-  Connection(Store& store, Arrival arrival) : store_(store), arrival_(std::move(arrival)) {}
+  Connection(Store& store, Arrival arrival);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection() { Settle(); }
