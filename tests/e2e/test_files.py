@@ -314,3 +314,13 @@ def test_hadoops_file_systems_are_read_with_sparks_jars(make_cluster, spark, ori
     assert "Connection refused" in failure(cluster, down, JVM_DEADLINE)
     message = failure(cluster, without_jars, JVM_DEADLINE)
     assert "S3AFileSystem not found" in message and "hadoop-aws" in message
+
+
+def test_java_8_is_not_given_a_uri_with_credentials(sandbox, installation):
+    home = sandbox.folder("jdk/bin").parent
+    (home / "release").write_text('JAVA_VERSION="1.8.0_392"\n')
+    fetch = [installation.home / "libexec/kindling-fetch", str(os.getpid()), "hadoop"]
+    fields = f"\0{sandbox.root}\0s3a://key:hunter2@bucket/job.jar\0"
+    done = sandbox.run(*fetch, home / "bin/java", "jars/*", stdin=fields)
+    assert done.returncode == 1 and "Java 11 or later" in done.stderr
+    assert "hunter2" not in done.output

@@ -158,8 +158,9 @@ TEST(ObjectStreamTest, BoundsSuperclassesThatAreBackReferences) {
   // The data of an Externalizable object is read without a visit to its superclasses.
   const std::string externalizable =
       Descriptor("B", 0, 0x0C) + Reference(2 + kClasses) + Token(0x78);
+  value += Token(0x73);
   for (const std::string& object : {Reference(2 + kClasses), externalizable}) {
-    EXPECT_EQ(ParseError(value + Token(0x73) + object), "objects are nested more than 64 deep");
+    EXPECT_EQ(ParseError(value + object), "objects are nested more than 64 deep");
   }
 }
 

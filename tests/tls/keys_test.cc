@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -67,6 +68,16 @@ TEST(KeyFile, AnotherClustersKeysAreKeptWhenReplaced) {
   const Keys first = Put(root.path(), NewKeys().value());
   Put(root.path(), NewKeys().value());
   EXPECT_EQ(ParseKeys(root.Read("keys." + first.cluster)).value(), first);
+}
+
+TEST(KeyFile, TheLockBelongsToTheFoldersOwnerWhoeverMakesIt) {
+  const host::TemporaryFolder root;
+  const uid_t owner = geteuid() == 0 ? 4321 : geteuid();
+  ASSERT_EQ(chown(root.path().c_str(), owner, getegid()), 0);
+  Put(root.path(), NewKeys().value());
+  struct stat lock{};
+  ASSERT_EQ(stat((root / "lock").c_str(), &lock), 0);
+  EXPECT_EQ(lock.st_uid, owner);
 }
 
 TEST(Keyring, FollowsTheFolderButNeverToNothing) {

@@ -38,7 +38,7 @@ struct MasterOptions {
 
   // Told of every Spark installation that is stored, or that a worker reports. May repeat.
   std::function<void(const pb::SparkInstallation&)> on_installation = [](const auto&) {};
-  // Told which versions work can be admitted for, when that changes.
+  // Told which versions work can be admitted for, when that may have changed.
   std::function<void(const std::vector<std::string>&)> on_spark_versions = [](const auto&) {};
   // The versions that work may wait for although no worker has them.
   std::function<std::vector<std::string>()> promised_spark_versions = [] {
