@@ -17,8 +17,8 @@ class JsonBody::Collector {
   using Text = boost::json::string_view;
 
   // NOLINTBEGIN(readability-identifier-naming): Boost's names
-  static constexpr size_t max_object_size = SIZE_MAX;
-  static constexpr size_t max_array_size = SIZE_MAX;
+  static constexpr size_t max_object_size = 100'000;
+  static constexpr size_t max_array_size = 100'000;
   static constexpr size_t max_key_size = SIZE_MAX;
   static constexpr size_t max_string_size = SIZE_MAX;
   // NOLINTEND(readability-identifier-naming)
