@@ -47,17 +47,18 @@ def make(installation, zookeeper):
 
 
 def submit_with_file(cluster, master, *steps, cores=1):
-    """Uploads the stand-in's jar and a new file. Returns the driver's id and the file's content."""
+    """Uploads a new file and the stand-in's jar. Returns the driver's id and both contents."""
     data = cluster.root / "data"
     data.write_bytes(content := os.urandom(1 << 20))
     flags = ["--master", cluster.url_of(master), "--files", data, "--driver-cores", str(cores)]
     env = {"JAVA_HOME": str(cluster.stand_in.java_home)}
     done = cluster.kindling("submit", *flags, *cluster.stand_in.submit_arguments(*steps), env=env)
-    return driver_id_in(done.check().output), content
+    return driver_id_in(done.check().output), [content, cluster.stand_in.jar.read_bytes()]
 
 
-def has_file(master, content):
-    return (master.folder / "artifacts" / hashlib.sha256(content).hexdigest()).exists()
+def has_files(master, contents):
+    names = (hashlib.sha256(content).hexdigest() for content in contents)
+    return all((master.folder / "artifacts" / name).exists() for name in names)
 
 
 class Load:
@@ -202,16 +203,16 @@ def test_queued_work_and_its_files_outlive_the_leader_and_a_worker(make):
     cluster.wait_for_driver(blocker, "RUNNING")
     third.stop()
     record = cluster.root / "starts"
-    driver_id, content = submit_with_file(cluster, first, f"record={record}")
-    assert has_file(second, content)
+    driver_id, files = submit_with_file(cluster, first, f"record={record}")
+    assert has_files(second, files)
     queued = [driver_id, *(cluster.submit(f"record={record}") for _ in range(20))]
 
     first.kill()
     cluster.workers[0].kill()
     cluster.use(second)
-    # The third never had the file. It fetches it, and then is the only one left.
+    # The third never had the files. It fetches them, and then is the only one left.
     third.start()
-    cluster.wait_until(lambda: has_file(third, content), "the copy")
+    cluster.wait_until(lambda: has_files(third, files), "the copies")
     second.kill()
     cluster.use(cluster.leader())
     env = {"JAVA_HOME": str(cluster.stand_in.java_home)}
@@ -219,7 +220,7 @@ def test_queued_work_and_its_files_outlive_the_leader_and_a_worker(make):
     for each in queued:
         cluster.wait_for_driver(each, "FINISHED")
     assert sorted(start.driver_id for start in starts(record)) == queued
-    assert (worker.folder / driver_id / "data").read_bytes() == content
+    assert (worker.folder / driver_id / "data").read_bytes() == files[0]
 
 
 def test_two_copies_can_be_demanded(make):
@@ -230,7 +231,7 @@ def test_two_copies_can_be_demanded(make):
         path = f"/api/v1/artifacts/{hashlib.sha256(content).hexdigest()}"
         return request(cluster.rest_port_of(standby), path, "PUT", content)
 
-    assert put(b"one").status == 201 and has_file(leader, b"one")
+    assert put(b"one").status == 201 and has_files(leader, [b"one"])
     leader.kill()
     refusal = put(b"two")
     assert refusal.status == 503 and "requireTwoCopies" in refusal.text
@@ -247,14 +248,14 @@ def test_a_single_master_becomes_three_and_each_is_replaced_without_losing_a_job
     supervised = {"spark.driver.supervise": "true", "spark.master": cluster.url_of(first)}
     steps = [f"dump={cluster.root}/seen", f"record={record}", f"await={gate}"]
     running = cluster.submit(*steps, properties=supervised)
-    queued, content = submit_with_file(cluster, first, f"record={record}")
+    queued, files = submit_with_file(cluster, first, f"record={record}")
     [start] = cluster.wait_until(lambda: starts(record), "the driver")
 
     first.settings["spark.deploy.recoveryMode"] = "ZOOKEEPER"
     first.restart(signal.SIGTERM)
     for master in others:
         master.start()
-        cluster.wait_until(lambda: has_file(master, content), "the copy")
+        cluster.wait_until(lambda: has_files(master, files), "the copies")
     for master in cluster.masters:
         cluster.settle()
         master.restart(signal.SIGTERM)
