@@ -13,16 +13,15 @@ std::string Numbers(int count) {
 }
 
 TEST_F(LocalMachineTest, AJobWhoseOutputIsRefusedRunsOnAndTheGapIsNoted) {
-  const pid_t pid =
-      Start(Spec(std::string(kAwaitGo) + "rm go; head -c 3000000 /dev/zero; touch ready;" +
-                 kAwaitGo + "echo after; exit 5"));
+  const pid_t pid = Start(Spec(std::string(kAwaitGo) + "head -c 3000000 /dev/zero; touch ready;" +
+                               "until [ -e room ]; do sleep 0.01; done; echo after; exit 5"));
   const rlimit full{10'000, RLIM_INFINITY};
   ASSERT_EQ(prlimit(ParentOf(pid), RLIMIT_FSIZE, &full, nullptr), 0);
   root.Write("work/d/go", "");
   ASSERT_TRUE(Await([&] { return root.Has("work/d/ready"); }));
   const rlimit roomy{RLIM_INFINITY, RLIM_INFINITY};
   ASSERT_EQ(prlimit(ParentOf(pid), RLIMIT_FSIZE, &roomy, nullptr), 0);
-  root.Write("work/d/go", "");
+  root.Write("work/d/room", "");
   EXPECT_EQ(AwaitExit().code, 5);
   const std::string log = root.Read("work/d/stdout");
   const size_t note = log.find("[kindling: ");
@@ -81,7 +80,11 @@ INSTANTIATE_TEST_SUITE_P(PlainAndCompressed, RotationTest, testing::Bool());
 TEST_F(LocalMachineTest, RotatesByTime) {
   options.settings.rolling_strategy = "time";
   options.settings.rolling_interval = 1s;
-  RunToEnd(Spec("echo one; until [ -s stdout ]; do sleep 0.01; done; sleep 1.2; echo two"));
+  // The shim notes the time after a write, so only its next write shows that it has done so.
+  RunToEnd(
+      Spec("echo one; until [ -s stdout ]; do sleep 0.01; done;"
+           "echo next >&2; until grep -qs next stderr; do sleep 0.01; done;"
+           "sleep 1.2; echo two"));
   EXPECT_EQ(root.Read("work/d/stdout"), "two\n");
   EXPECT_EQ(ReadLog(0, 100).value().data, "one\ntwo\n");
 }

@@ -168,9 +168,11 @@ TEST_F(LocalMachineTest, ALeasedJobFollowsRenewalsAndEndsWithoutItsWorker) {
 TEST_F(LocalMachineTest, ALeasedJobEndsEvenIfItsShimIsFrozen) {
   auto spec = Spec("exec sleep 300");
   spec.leased = true;
-  machine->processes().SetLeaseDeadline(real.loop().Now() + 2s);
+  machine->processes().SetLeaseDeadline(real.loop().Now() + 3s);
   const pid_t pid = Start(spec);
-  kill(ParentOf(pid), SIGSTOP);
+  const pid_t shim = ParentOf(pid);
+  ASSERT_NE(shim, 0) << "the lease ran out too soon";  // kill(0) would stop the whole test run
+  kill(shim, SIGSTOP);
   EXPECT_EQ(AwaitExit().cause, Cause::kLeaseExpired);
   EXPECT_EQ(ParentOf(pid), 0);
 }

@@ -102,6 +102,7 @@ TEST_F(LocalMachineTest, OnAFullDiskDeletesJarsBeforeLogsAndThenSaysThatItIsUnfi
   std::vector<Names> seen;
   cache.on_pressure = [&] { seen.push_back(shim::ListFolder(root / "work/d")); };
   Start(Spec("touch job.jar; exec sleep 300", Driver("running")));
+  ASSERT_TRUE(Await([&] { return root.Has("work/running/job.jar"); }));
   RunToEnd(Spec("touch job.jar"));
   machine->processes().Forget(Driver());
 
