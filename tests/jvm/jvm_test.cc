@@ -383,7 +383,9 @@ TEST_F(ArchivesTest, TheLeastRecentlyUsedArchiveGivesWayAndStaysAway) {
 TEST_F(ArchivesTest, OldShelvesGoAndOtherFilesStay) {
   root.Write("store/notes/mine", "");
   for (size_t index = 0; index <= kMostShelves; ++index) {
-    SetAge(root.Write(fmt::format("store/v1-{}/used", index), ""), static_cast<time_t>(index));
+    // An hour apart, as the clock moves on between them.
+    SetAge(root.Write(fmt::format("store/v1-{}/used", index), ""),
+           static_cast<time_t>(index) * 3600);
   }
   KeepWithinLimits(root / "store", max_size);
   EXPECT_TRUE(root.Has(fmt::format("store/v1-{}", kMostShelves - 1)));
