@@ -82,7 +82,7 @@ class ArtifactsTest : public platform::RealTimeTest {
                        rpc::RpcOptions{.gate = *runtime::AccessGate::Create(geteuid(), {})});
     master_env->SetupEndpoint("Master", master);
     master_env->SetupEndpoint(kEndpointName, *service);
-    address.port = master_env->Listen(address).value();
+    ASSERT_TRUE(Succeeds(master_env->Listen(address)));
   }
 
   void StopMaster() {
@@ -125,7 +125,8 @@ class ArtifactsTest : public platform::RealTimeTest {
 
   host::TemporaryFolder root;
   ServiceOptions options{root / "store", Mebibytes(15), 1h};
-  HostPort address{"127.0.0.1", 0};
+  platform::ReservedPort port;  // also while the master is down
+  HostPort address{"127.0.0.1", port.number()};
   FakeMaster master;
   std::unique_ptr<Service> service;
   std::optional<rpc::RpcEnv> master_env;

@@ -38,8 +38,7 @@ constexpr const char* kServerScript = R"(
 class RealServer {
  public:
   RealServer() {
-    platform::RealRuntime real;
-    const uint16_t port = real.runtime().network.Listen({"127.0.0.1", 0}, {}).value()->port();
+    const uint16_t port = port_.number();
     url_ = fmt::format("127.0.0.1:{}", port);
     Properties environment;
     for (const char* name : {"PATH", "HOME", "XDG_CACHE_HOME", "KINDLING_TEST_SPARK_4"}) {
@@ -62,6 +61,7 @@ class RealServer {
   const std::string& url() const { return url_; }
 
  private:
+  platform::ReservedPort port_;  // the JVM takes seconds to bind it
   std::string url_;
   std::array<int, 2> pipe_{};
   pid_t pid_ = 0;

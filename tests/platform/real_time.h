@@ -1,11 +1,14 @@
 #pragma once
 
+#include <arpa/inet.h>
 #include <gtest/gtest.h>
+#include <sys/socket.h>
 
 #include <functional>
 #include <optional>
 
 #include "kindling/base/check.h"
+#include "kindling/platform/file.h"
 #include "kindling/platform/real_runtime.h"
 
 namespace kindling::platform {
@@ -46,6 +49,26 @@ class RealTimeTest : public testing::Test {
 
   RealRuntime real;
   EventLoop& loop = real.loop();
+};
+
+// A free port of 127.0.0.1 that the kernel gives to nobody else while this lives. A server that
+// names it and sets SO_REUSEADDR can listen on it, and until one does, callers are refused.
+class ReservedPort {
+ public:
+  ReservedPort() {
+    const int on = 1;
+    setsockopt(socket_.descriptor(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    auto* any = reinterpret_cast<sockaddr*>(&address_);
+    socklen_t size = sizeof address_;
+    KINDLING_CHECK(bind(socket_.descriptor(), any, size) == 0);
+    KINDLING_CHECK(getsockname(socket_.descriptor(), any, &size) == 0);
+  }
+
+  uint16_t number() const { return ntohs(address_.sin_port); }
+
+ private:
+  File socket_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), {}};
+  sockaddr_in address_{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
 };
 
 // For EXPECT_TRUE.

@@ -362,8 +362,9 @@ TEST_F(NetworkTest, AClosedCallerHasNoUser) {
 
 TEST_F(NetworkTest, WhoeverTakesOverACallersPortDoesNotVouchForIt) {
   const HostPort address{"127.0.0.1", Listen()};
-  File caller = BoundSocket({"127.0.0.1", 0});
-  const HostPort callers_port = AddressOf(caller);
+  const ReservedPort reserved;
+  const HostPort callers_port{"127.0.0.1", reserved.number()};
+  File caller = BoundSocket(callers_port);
   ConnectSocket(caller, address);
   const auto stream = Accept();
   const linger reset{.l_onoff = 1};

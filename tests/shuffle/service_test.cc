@@ -113,21 +113,6 @@ class ServiceTest : public platform::RealTimeTest {
     return static_cast<int64_t>(std::stod(text.substr(text.find(start) + start.size())));
   }
 
-  // Port 0 is never shared, so this finds a number. The result does not listen, and keeps the
-  // kernel from giving that number to anyone else.
-  platform::File ReservePort() {
-    platform::File reservation(socket(AF_INET, SOCK_STREAM, 0), {});
-    const int on = 1;
-    setsockopt(reservation.descriptor(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
-    auto* any = reinterpret_cast<sockaddr*>(&address);
-    socklen_t size = sizeof address;
-    KINDLING_CHECK(bind(reservation.descriptor(), any, size) == 0);
-    getsockname(reservation.descriptor(), any, &size);
-    options.address.port = ntohs(address.sin_port);
-    return reservation;
-  }
-
   host::TemporaryFolder root;
   ExecutorFolder executor{root, "given/blockmgr"};
   ServiceOptions options{.address = {"127.0.0.1", 0},
@@ -189,7 +174,8 @@ TEST_F(ServiceTest, AnswersArriveThoughTheClientHasStoppedSendingOrGoesOnWithRub
 }
 
 TEST_F(ServiceTest, WorkersOfOneClusterShareThePortAndServeForOneThatIsDown) {
-  const platform::File reservation = ReservePort();
+  const platform::ReservedPort reserved;  // port 0 is never shared
+  options.address.port = reserved.number();
   executor.Write("rdd_0_0", "cached");
   Host owner = TryStart("owner").value();
   Host neighbour = TryStart("neighbour").value();
