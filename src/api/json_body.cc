@@ -9,6 +9,7 @@
 namespace kindling::api {
 
 constexpr size_t kMostValues = 400'000;  // as each takes up to fifty times its bytes in the body
+constexpr size_t kMostItems = 100'000;   // of one array or object
 
 // Boost.JSON's event handler. Its tree would turn the version 1.10 into the number 1.1.
 class JsonBody::Collector {
@@ -17,8 +18,8 @@ class JsonBody::Collector {
   using Text = boost::json::string_view;
 
   // NOLINTBEGIN(readability-identifier-naming): Boost's names
-  static constexpr size_t max_object_size = 100'000;
-  static constexpr size_t max_array_size = 100'000;
+  static constexpr size_t max_object_size = kMostItems;
+  static constexpr size_t max_array_size = kMostItems;
   static constexpr size_t max_key_size = SIZE_MAX;
   static constexpr size_t max_string_size = SIZE_MAX;
   // NOLINTEND(readability-identifier-naming)
@@ -95,6 +96,10 @@ Result<JsonBody> JsonBody::Parse(std::string_view text) {
   boost::json::basic_parser<Collector> parser{boost::json::parse_options()};
   boost::json::error_code code;
   const size_t parsed = parser.write_some(false, text.data(), text.size(), code);
+  if (code == boost::json::error::array_too_large || code == boost::json::error::object_too_large) {
+    return Fail(ErrorCode::kInvalid, "an array or object in the body holds over {} values",
+                kMostItems);
+  }
   if (code || parsed < text.size()) {
     return Fail(ErrorCode::kInvalid, "the body is not valid JSON in UTF-8: {} on line {}",
                 code ? code.message() : "extra text",

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <iterator>
 #include <set>
+#include <tuple>
 
 #include "api/api_fixture.h"
 #include "kindling/api/worker_site.h"
@@ -193,6 +194,21 @@ TEST_F(SparkSurfaceTest, AWrongTypeIsRefusedByNameWithoutQuotingTheValue) {
     EXPECT_EQ(answer.status, 400) << cause;
     EXPECT_NE(answer.body.find(cause), std::string::npos) << answer.body;
     EXPECT_EQ(Count(answer.body, "hunter2"), 0U);
+  }
+}
+
+TEST_F(SparkSurfaceTest, OneArrayOrObjectHoldsAHundredThousandValuesAndNoMore) {
+  Start();
+  for (const auto& [open, item, close] : {std::tuple('[', "0", ']'), {'{', R"("k":0)", '}'}}) {
+    std::string items = item;
+    for (int count = 1; count < 100'000; ++count) items.append(",").append(item);
+    const http::Answer full =
+        Create(fmt::format(R"("sparkProperties": {{}}, "a": {}{}{})", open, items, close));
+    EXPECT_EQ(full.status, 200) << full.body;
+    const http::Answer over =
+        Create(fmt::format(R"("sparkProperties": {{}}, "a": {}{},{}{})", open, items, item, close));
+    EXPECT_EQ(over.status, 400) << open;
+    EXPECT_NE(over.body.find("holds over 100000 values"), std::string::npos) << over.body;
   }
 }
 
