@@ -310,11 +310,13 @@ std::string Reports::Describe(const pb::WorkerView& worker) const {
 // Events come one by one, so the columns have fixed widths.
 std::string Reports::Describe(const pb::Event& event) const {
   constexpr auto kOut = Console::Stream::kOut;
-  const std::string state = fmt::format("{:<11}", ToGlyphs(event.state()).text);
-  return fmt::format("{}  {}  {:<11}  {}{}{}\n",
+  constexpr size_t kStateWidth = std::string_view("DECOMMISSIONED").size();
+  constexpr size_t kKindWidth = std::string_view("application").size();
+  const std::string state = fmt::format("{:<{}}", ToGlyphs(event.state()).text, kStateWidth);
+  return fmt::format("{}  {}  {:<{}}  {}{}{}\n",
                      console_.Paint(kOut, LocalTime(event.time_ms()), Colour::kDim),
                      console_.Paint(kOut, state, ColourOfState(event.state())),
-                     ToGlyphs(event.kind()).text, ToGlyphs(event.id()).text,
+                     ToGlyphs(event.kind()).text, kKindWidth, ToGlyphs(event.id()).text,
                      event.message().empty() ? "" : "  ", ToGlyphs(event.message()).text);
 }
 

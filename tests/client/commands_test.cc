@@ -5,11 +5,13 @@
 
 #include <set>
 
+#include "client/reports.h"
 #include "client/table.h"
 #include "kindling/client/session.h"
 #include "kindling/pb/log.pb.h"
 #include "kindling/pb/query.pb.h"
 #include "kindling/pb/submission.pb.h"
+#include "kindling/view/states.h"
 #include "sim/world.h"
 
 namespace kindling::client {
@@ -341,6 +343,31 @@ TEST_F(ClientTest, ListsJoinPagesUpToTheLimit) {
   ASSERT_EQ(ListJobs(session, {.kind = ListOptions::Kind::kDrivers, .limit = 10}).value(), 0);
   EXPECT_EQ(std::ranges::count(console.out, '\n'), 11);
   EXPECT_TRUE(Holds(console.err, "--all"));
+}
+
+TEST(ReportsTest, EventsLineUpWhateverTheirKindAndState) {
+  const RecordingConsole console;
+  const Reports reports(console, WallTime());
+  std::set<size_t> kind_columns;
+  std::set<size_t> id_columns;
+  const auto describe_each = [&]<class State>(const std::string& kind, State last) {
+    for (int state = 0; state <= last; ++state) {
+      pb::Event event;
+      event.set_kind(kind);
+      event.set_id("the-id");
+      event.set_state(std::string(view::StateName(static_cast<State>(state))));
+      const std::string line = reports.Describe(event);
+      kind_columns.insert(line.find(kind));
+      id_columns.insert(line.find("the-id"));
+    }
+  };
+  describe_each("worker", pb::WorkerState_MAX);
+  describe_each("driver", pb::DriverState_MAX);
+  describe_each("application", pb::ApplicationState_MAX);
+  describe_each("executor", pb::ProcessState_MAX);
+  ASSERT_EQ(kind_columns.size(), 1U);
+  ASSERT_EQ(id_columns.size(), 1U);
+  EXPECT_LT(*kind_columns.begin(), *id_columns.begin());
 }
 
 TEST(TableTest, AlignsByDisplayWidthAndEscapesWhatCouldSteerATerminal) {
