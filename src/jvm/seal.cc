@@ -1,6 +1,5 @@
 #include "jvm/seal.h"
 
-#include <sys/stat.h>
 #include <zlib.h>
 
 #include <limits>
@@ -9,6 +8,7 @@
 #include "host/files.h"
 #include "kindling/base/text.h"
 #include "kindling/platform/file.h"
+#include "kindling/platform/file_stamp.h"
 
 namespace kindling::jvm {
 namespace {
@@ -30,18 +30,11 @@ std::string Checksum(const Shelf& shelf, const Recipe& recipe) {
   return ShortHash(text);
 }
 
-// With the time of the last change, which no program can set back.
-std::string ArchiveStamp(const Shelf& shelf) {
-  struct stat status{};
-  if (stat(shelf.archive().c_str(), &status) != 0) return {};
-  return fmt::format("{}-{}-{}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                     status.st_ctim.tv_nsec);
-}
-
 }  // namespace
 
 Seal SealFor(const Shelf& shelf, const Recipe& recipe, size_t lines) {
-  std::string stamp = ArchiveStamp(shelf);  // first, so that a write during the reading shows
+  // First, so that a write during the reading shows.
+  std::string stamp = platform::ChangeStampOf(shelf.archive());
   return {lines, Checksum(shelf, recipe), std::move(stamp)};
 }
 
@@ -59,7 +52,7 @@ Result<> WriteSeal(const Shelf& shelf, const Seal& seal) {
 
 bool IsUntouched(const Shelf& shelf) {
   const std::string stamp = ReadSeal(shelf).stamp;
-  return !stamp.empty() && stamp == ArchiveStamp(shelf);
+  return !stamp.empty() && stamp == platform::ChangeStampOf(shelf.archive());
 }
 
 }  // namespace kindling::jvm

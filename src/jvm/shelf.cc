@@ -103,6 +103,7 @@ Result<Words> Shelf::ClassPathToRun(const Recipe& recipe) const {
   return WithLinksIn(view, recipe.class_path);
 }
 
+// Not platform::ChangeStampOf, which each new hard link of a link jar would change.
 std::string StampOf(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return {};

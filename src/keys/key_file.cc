@@ -166,11 +166,4 @@ Result<Keys> ChangeKeys(const std::string& folder,
   return changed;
 }
 
-std::string StampOf(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return {};
-  return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                     status.st_ctim.tv_nsec);
-}
-
 }  // namespace kindling::keys

@@ -9,6 +9,7 @@
 
 #include "kindling/base/log.h"
 #include "kindling/keys/key_file.h"
+#include "kindling/platform/file_stamp.h"
 #include "kindling/platform/state_store.h"
 
 namespace kindling::keys {
@@ -41,7 +42,7 @@ Result<std::unique_ptr<Keyring>> Keyring::Open(std::string folder,
 }
 
 const Keys& Keyring::Current() {
-  if (folder_.empty() || StampOf(KeyFilePath(folder_)) == stamp_) return keys_;
+  if (folder_.empty() || platform::ChangeStampOf(KeyFilePath(folder_)) == stamp_) return keys_;
   if (const Result<> read = Reload(); !read) {
     log::Warn("Keeping the keys that were read before: {}", read.error().message);
   } else {
@@ -51,7 +52,7 @@ const Keys& Keyring::Current() {
 }
 
 Result<> Keyring::Reload() {
-  stamp_ = StampOf(KeyFilePath(folder_));
+  stamp_ = platform::ChangeStampOf(KeyFilePath(folder_));
   KINDLING_ASSIGN(Keys read, ReadKeys(folder_));
   // Else a lost mount would make this program dial without TLS.
   if (read.cluster.empty() && !keys_.cluster.empty()) {

@@ -1,13 +1,12 @@
 #include "kindling/monitoring/history.h"
 
-#include <fcntl.h>
-
 #include <map>
 #include <optional>
 #include <utility>
 
 #include "kindling/base/log.h"
 #include "kindling/platform/file.h"
+#include "kindling/platform/file_replacement.h"
 #include "monitoring/usage_series.h"
 
 namespace kindling::monitoring {
@@ -38,11 +37,7 @@ UsageSeries Load(const std::string& path) {
 
 // Not synced: charts are not worth a wait for the disk that the journal needs.
 void Save(const UsageSeries& series, const std::string& draft, const std::string& path) {
-  const Result<> saved = [&]() -> Result<> {
-    KINDLING_ASSIGN(const auto file, platform::File::Open(draft, O_WRONLY | O_CREAT | O_TRUNC));
-    KINDLING_TRY(file.Write(series.Serialize()));
-    return platform::Rename(draft, path);
-  }();
+  const Result<> saved = platform::ReplaceUnsynced(path, series.Serialize(), draft);
   if (!saved) log::Warn("The charts will not outlast a restart: {}", saved.error().message);
 }
 

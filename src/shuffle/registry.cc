@@ -14,6 +14,7 @@
 
 #include "kindling/base/ids.h"
 #include "kindling/base/text.h"
+#include "kindling/platform/file_replacement.h"
 #include "shuffle/encoding.h"
 
 namespace kindling::shuffle {
@@ -58,9 +59,7 @@ Result<std::string> ReadRecord(const std::string& path, std::string_view heading
 Result<> WriteRecord(const std::string& path, std::string_view heading, const std::string& fields) {
   if (ReadRecord(path, heading) == fields) return {};
   const std::string draft = fmt::format("{}/.draft,{}", path.substr(0, path.rfind('/')), gettid());
-  KINDLING_ASSIGN(const File file, File::Open(draft, O_WRONLY | O_CREAT | O_TRUNC));
-  KINDLING_TRY(file.Write(std::string(heading) + fields));
-  return platform::Rename(draft, path);
+  return platform::ReplaceUnsynced(path, std::string(heading) + fields, draft);
 }
 
 Result<> MakeFolder(const std::string& path) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kindling/base/log.h"
-#include "kindling/keys/key_file.h"
+#include "kindling/platform/file_stamp.h"
 #include "tls/openssl.h"
 
 // The operator's own certificates, in PEM or PKCS #12 files of at most 1 MiB. Calls may block.
@@ -31,7 +31,7 @@ class Renewable {
   template <class Read>
   Result<T> Get(const std::vector<std::string>& paths, const Read& read) {
     std::string stamp;
-    for (const std::string& path : paths) stamp += keys::StampOf(path) + '\n';
+    for (const std::string& path : paths) stamp += platform::ChangeStampOf(path) + '\n';
     if (value_ && stamp == stamp_) return *value_;
     stamp_ = std::move(stamp);
     Result<T> fresh = read();

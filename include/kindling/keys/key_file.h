@@ -27,7 +27,4 @@ Result<Keys> ReadKeys(const std::string& folder);
 Result<Keys> ChangeKeys(const std::string& folder,
                         const std::function<Result<Keys>(const Keys&)>& change);
 
-// Differs once the file at `path` has been made, replaced, changed or removed.
-std::string StampOf(const std::string& path);
-
 }  // namespace kindling::keys
