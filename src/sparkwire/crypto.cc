@@ -1,5 +1,6 @@
 #include "sparkwire/crypto.h"
 
+#include <fmt/format.h>
 #include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
@@ -8,7 +9,6 @@
 #include <openssl/rand.h>
 
 #include "kindling/base/check.h"
-#include "kindling/base/result.h"
 
 namespace kindling::sparkwire::crypto {
 namespace {
@@ -113,9 +113,7 @@ std::string HkdfSha256(std::string_view key, std::string_view salt, std::string_
 }
 
 std::string Hex(std::string_view bytes) {
-  std::string hex;
-  for (const char byte : bytes) hex += fmt::format("{:02x}", static_cast<uint8_t>(byte));
-  return hex;
+  return fmt::format("{:02x}", fmt::join(In(bytes), In(bytes) + bytes.size(), ""));
 }
 
 std::string Base64(std::string_view bytes) {
