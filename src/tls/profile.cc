@@ -2,69 +2,19 @@
 
 #include <openssl/ssl.h>
 
-#include <array>
-
 #include "kindling/base/text.h"
 #include "kindling/base/units.h"
+#include "tls/spark_ssl.h"
 
 namespace kindling::tls {
 namespace {
 
-constexpr std::string_view kRpc = "rpc";
+using Option = SparkSsl::Option;
 
-// Spark's JVMs take the passwords of spark.ssl.rpc from these variables.
-constexpr std::array kPasswordVariables = {
-    std::pair("keyPassword", "_SPARK_SSL_RPC_KEY_PASSWORD"),
-    std::pair("keyStorePassword", "_SPARK_SSL_RPC_KEY_STORE_PASSWORD"),
-    std::pair("privateKeyPassword", "_SPARK_SSL_RPC_PRIVATE_KEY_PASSWORD"),
-    std::pair("trustStorePassword", "_SPARK_SSL_RPC_TRUST_STORE_PASSWORD")};
-
-constexpr std::array kPlainOptions = {"certChain",
-                                      "enabledAlgorithms",
-                                      "keyStore",
-                                      "keyStoreType",
-                                      "openSslEnabled",
-                                      "privateKey",
-                                      "protocol",
-                                      "trustStore",
-                                      "trustStoreType",
-                                      "trustStoreReloadingEnabled",
-                                      "trustStoreReloadIntervalMs"};
-
-struct Option {
-  std::string key;
-  std::string value;
-};
-
-// The options under spark.ssl.SPACE, which inherit from those under spark.ssl.
-class SparkSsl {
- public:
-  SparkSsl(std::string_view space, const Properties& properties, const Properties& environment)
-      : space_(space), properties_(properties), environment_(environment) {}
-
-  Option Find(std::string_view name) const {
-    const std::string own = fmt::format("spark.ssl.{}.{}", space_, name);
-    for (const std::string& wanted : {own, fmt::format("spark.ssl.{}", name)}) {
-      for (const auto& [key, value] : properties_) {
-        if (ToLower(key) == ToLower(wanted) && !value.empty()) return {wanted, value};
-      }
-    }
-    for (const auto& [password, variable] : kPasswordVariables) {
-      if (space_ == kRpc && name == password) return {own, ValueOr(environment_, variable)};
-    }
-    return {own, ""};
-  }
-
-  CertificateFile File(std::string_view name, std::string_view password) const {
-    const Option path = Find(name);
-    return {path.key, path.value, Find(password).value};
-  }
-
- private:
-  std::string_view space_;
-  const Properties& properties_;
-  const Properties& environment_;
-};
+CertificateFile FileOf(const SparkSsl& ssl, std::string_view name, std::string_view password) {
+  const Option path = ssl.Find(name);
+  return {path.key, path.value, ssl.Find(password).value};
+}
 
 Result<> CheckStoreType(const Option& type) {
   // Java's "JKS" opens PKCS #12 too, so it is the file that decides.
@@ -107,7 +57,7 @@ Result<Profile> ReadProfile(const SparkSsl& ssl) {
 }
 
 Result<> UseKeyStore(const SparkSsl& ssl, Profile& profile) {
-  profile.certificates = ssl.File("keyStore", "keyStorePassword");
+  profile.certificates = FileOf(ssl, "keyStore", "keyStorePassword");
   profile.key = {};
   return CheckStoreType(ssl.Find("keyStoreType"));
 }
@@ -124,22 +74,6 @@ Result<> UseOwn(const Settings& settings, Profile& profile) {
 
 bool RequiresHttps(const Settings& settings) {
   return settings.ssl_standalone_enabled.value_or(settings.ssl_enabled);
-}
-
-JobSsl SslForJobs(const Settings& settings, const Properties& properties) {
-  if (!settings.ssl_rpc_enabled) return {};
-  const Properties no_variables;
-  const SparkSsl ssl(kRpc, properties, no_variables);
-  JobSsl job{.properties = {{"spark.ssl.rpc.enabled", "true"}}};
-  for (const char* name : kPlainOptions) {
-    const std::string value = ssl.Find(name).value;
-    if (!value.empty()) job.properties[fmt::format("spark.ssl.rpc.{}", name)] = value;
-  }
-  for (const auto& [name, variable] : kPasswordVariables) {
-    const std::string value = ssl.Find(name).value;
-    if (!value.empty()) job.environment[variable] = value;
-  }
-  return job;
 }
 
 Result<Profile> Profile::Own(const Settings& settings) {
@@ -170,15 +104,15 @@ Result<Profile> Profile::Web(const NetworkOptions& options) {
 
 Result<Profile> Profile::Spark(const NetworkOptions& options) {
   if (!options.settings.ssl_rpc_enabled) return Profile();
-  const SparkSsl ssl(kRpc, options.properties, options.environment);
+  const SparkSsl ssl(SparkSsl::kRpc, options.properties, options.environment);
   KINDLING_ASSIGN(Profile profile, ReadProfile(ssl));
-  profile.certificates = ssl.File("certChain", "privateKeyPassword");
-  profile.key = ssl.File("privateKey", "privateKeyPassword");
+  profile.certificates = FileOf(ssl, "certChain", "privateKeyPassword");
+  profile.key = FileOf(ssl, "privateKey", "privateKeyPassword");
   if (!profile.certificates.path.empty() && !profile.key.path.empty()) {
     profile.trusted = profile.certificates;  // as Spark has it
     return profile;
   }
-  profile.trusted = ssl.File("trustStore", "trustStorePassword");
+  profile.trusted = FileOf(ssl, "trustStore", "trustStorePassword");
   KINDLING_TRY(CheckStoreType(ssl.Find("trustStoreType")));
   KINDLING_TRY(ssl.Find("keyStore").value.empty() ? UseOwn(options.settings, profile)
                                                   : UseKeyStore(ssl, profile));
