@@ -32,11 +32,15 @@ groups:
           description: If it fails now, no master takes over.
 
       - alert: KindlingLeaderFlapping
-        expr: sum by (job) (increase(kindling_terms_total[15m])) > 3
+        # A master that crashes in each first term always shows 1, so its start times count too.
+        expr: >-
+          sum by (job) (increase(kindling_terms_total[15m])) > 3
+          or sum by (job)
+            (changes((kindling_process_start_time_seconds and kindling_terms_total)[15m:15s])) > 3
         labels: {severity: warning}
         annotations:
           summary: The masters of {{ $labels.job }} keep beginning new terms.
-          description: Look at their disks, and at their connections to ZooKeeper.
+          description: Look at their logs, their disks, and their connections to ZooKeeper.
 
       - alert: KindlingCommitsFailing
         expr: increase(kindling_commit_failures_total[10m]) > 0
