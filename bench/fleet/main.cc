@@ -1,7 +1,7 @@
 // kindling-fleet PORT SPARK_HOME: a load generator for the master at 127.0.0.1:PORT.
 //
 // It reads orders from standard input, a line each, and ends with it. When an order has been
-// carried out it prints "done", and reads the next.
+// carried out it prints "done", and reads the next. An order that the input's end cuts short fails.
 //
 //   join N     N more workers of 16 cores register
 //   replace N  N idle workers leave, and N new ones register
@@ -13,17 +13,19 @@
 
 #include <array>
 #include <cstdio>
-#include <sstream>
 
 #include "fleet/applications.h"
 #include "fleet/workers.h"
 #include "kindling/base/log.h"
+#include "kindling/base/text.h"
 #include "kindling/platform/real_runtime.h"
 #include "kindling/rpc/env.h"
 #include "kindling/sparkwire/installation.h"
 
 namespace kindling::bench {
 namespace {
+
+constexpr int64_t kLargestNumber = 1'000'000;
 
 class Fleet {
  public:
@@ -43,10 +45,14 @@ class Fleet {
       ended |= size == 0;
     });
     while (true) {
-      runtime_.loop().RunUntil([&] { return ended || unread.ends_with('\n'); });
-      if (ended) return {};
-      KINDLING_ASSIGN(const Goal goal, Begin(std::exchange(unread, {})));
-      runtime_.loop().RunUntil([&] { return ended || goal(); });
+      runtime_.loop().RunUntil([&] { return ended || unread.find('\n') != std::string::npos; });
+      if (unread.empty()) return {};
+      const std::string order = unread.substr(0, unread.find('\n'));
+      unread.erase(0, order.size() + 1);
+      KINDLING_ASSIGN(const Goal goal, Begin(order));
+      runtime_.loop().RunUntil([&] { return ended || workers_.failure() || goal(); });
+      if (workers_.failure()) return Fail(order, *workers_.failure());
+      if (!goal()) return Fail(ErrorCode::kFailed, "the input ended during {}", Quoted(order));
       std::puts("done");
       std::fflush(stdout);
     }
@@ -56,30 +62,39 @@ class Fleet {
   using Goal = std::function<bool()>;
 
   Result<Goal> Begin(const std::string& order) {
-    std::string verb;
-    size_t count = 0;
-    int32_t executors = 0;
-    std::istringstream(order) >> verb >> count >> executors;
-    if (verb == "join" || verb == "replace") {
-      verb == "join" ? workers_.Add(count) : workers_.Replace(count);
+    const std::vector<std::string> words = SplitList(order, ' ');
+    const auto is = [&](std::string_view verb, size_t numbers) {
+      return words.size() == 1 + numbers && words.front() == verb;
+    };
+    if (is("join", 1)) {
+      KINDLING_ASSIGN(const int64_t count, ParseInteger(words[1], 0, kLargestNumber));
+      workers_.Add(count);
       return [this] { return workers_.all_registered(); };
     }
-    if (verb == "run") {
-      applications_.Register(count, executors);
+    if (is("replace", 1)) {
+      KINDLING_ASSIGN(const int64_t count,
+                      ParseInteger(words[1], 0, static_cast<int64_t>(workers_.size())));
+      workers_.Replace(count);
+      return [this] { return workers_.all_registered(); };
+    }
+    if (is("run", 2)) {
+      KINDLING_ASSIGN(const int64_t count, ParseInteger(words[1], 0, kLargestNumber));
+      KINDLING_ASSIGN(const int64_t executors, ParseInteger(words[2], 1, kLargestNumber));
+      applications_.Register(count, static_cast<int32_t>(executors));
       return [this, goal = workers_.running() + count * executors] {
         return workers_.running() >= goal;
       };
     }
-    if (verb == "finish") {
+    if (is("finish", 0)) {
       applications_.UnregisterAll();
       return [this] { return workers_.running() + workers_.unstored_exits() == 0; };
     }
-    if (verb == "rejoin") {
+    if (is("rejoin", 0)) {
       return [this, goal = workers_.registrations() + workers_.size()] {
         return workers_.registrations() >= goal && workers_.all_registered();
       };
     }
-    return Fail(ErrorCode::kInvalid, "there is no order {}", verb);
+    return Fail(ErrorCode::kInvalid, "there is no order {}", Quoted(order));
   }
 
   platform::RealRuntime runtime_;

@@ -32,7 +32,10 @@ void Workers::Replace(size_t count) {
   for (size_t i = 0; i < count; ++i) {
     const Worker& oldest = workers_.front();
     KINDLING_CHECK(oldest.registered && oldest.processes.empty());
-    const auto on_left = [this](const Result<pb::Boolean>&) { --leaving_; };
+    const auto on_left = [this](const Result<pb::Boolean>& left) {
+      if (!left) failure_ = left.error();
+      --leaving_;
+    };
     oldest.master.Ask<pb::Boolean>(pb::WorkerLeaving(), on_left).Detach();
     ++leaving_;
     --registered_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <unordered_map>
@@ -31,6 +32,8 @@ class Workers final : public rpc::RpcEndpoint {
   size_t registrations() const { return registrations_; }
   size_t running() const { return running_; }
   size_t unstored_exits() const { return unstored_exits_; }
+  // Set once the master has not confirmed that a worker left.
+  const std::optional<Error>& failure() const { return failure_; }
 
  private:
   using Key = std::tuple<int, std::string, uint32_t>;
@@ -67,6 +70,7 @@ class Workers final : public rpc::RpcEndpoint {
   size_t leaving_ = 0;
   size_t running_ = 0;
   size_t unstored_exits_ = 0;
+  std::optional<Error> failure_;
 };
 
 }  // namespace kindling::bench
