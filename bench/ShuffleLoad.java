@@ -4,7 +4,9 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.spark.network.TransportContext;
 import org.apache.spark.network.buffer.ManagedBuffer;
@@ -47,7 +49,7 @@ public final class ShuffleLoad {
       while (clients.size() < round.connections) {
         clients.add(factory.createUnmanagedClient("127.0.0.1", port));
       }
-      double cpuBefore = cpuSeconds(args[1]);
+      Map<String, Long> cpuBefore = cpuNanosByThread(args[1]);
       long began = System.nanoTime();
       List<Reader> readers = new ArrayList<>();
       for (int n = 0; n < round.connections; n++) {
@@ -57,22 +59,31 @@ public final class ShuffleLoad {
       long bytes = 0;
       for (Reader reader : readers) bytes += reader.total.get();
       double seconds = (System.nanoTime() - began) / 1e9;
-      System.out.println(bytes + " " + seconds + " " + (cpuSeconds(args[1]) - cpuBefore));
+      System.out.println(bytes + " " + seconds + " " + cpuSecondsSince(cpuBefore, args[1]));
     }
     System.exit(0);
   }
 
-  private static double cpuSeconds(String pid) throws Exception {
+  /** Thread by thread, or one that ends would take its whole life's time out of the round. */
+  private static double cpuSecondsSince(Map<String, Long> before, String pid) throws Exception {
     long nanos = 0;
+    for (Map.Entry<String, Long> thread : cpuNanosByThread(pid).entrySet()) {
+      nanos += thread.getValue() - before.getOrDefault(thread.getKey(), 0L);
+    }
+    return nanos / 1e9;
+  }
+
+  private static Map<String, Long> cpuNanosByThread(String pid) throws Exception {
+    Map<String, Long> nanos = new HashMap<>();
     for (File thread : new File("/proc/" + pid + "/task").listFiles()) {
       try {
         String line = Files.readAllLines(new File(thread, "schedstat").toPath()).get(0);
-        nanos += Long.parseLong(line.split(" ")[0]);
+        nanos.put(thread.getName(), Long.parseLong(line.split(" ")[0]));
       } catch (NoSuchFileException ended) {
         // It was idle, or it would not have ended.
       }
     }
-    return nanos / 1e9;
+    return nanos;
   }
 
   private static final class Round {
