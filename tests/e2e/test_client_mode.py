@@ -88,7 +88,7 @@ class HeldJob:
 
 
 def executor_jvm(cluster, folder):
-    [jvm] = [p for p in cluster.processes() if p.name() == "java" and p.cwd() == str(folder)]
+    [jvm] = [p for p in cluster.processes("java") if p.cwd() == str(folder)]
     return jvm
 
 
@@ -98,7 +98,9 @@ class TestFixedExecutors:
     @pytest.fixture(scope="class")
     def driver(self, module_cluster, spark):
         """It knows the master by an alias. The workers have no locale."""
-        cluster = module_cluster(spark, {"spark.worker.timeout": "8s"}).start(workers=0)
+        cluster = module_cluster(spark)
+        cluster.master.settings["spark.worker.timeout"] = "8s"
+        cluster.start(workers=0)
         for _ in range(2):
             cluster.add_worker(cores=1, env=NO_LOCALE)
         (cluster.root / "hosts").write_text(f"127.0.0.1 localhost alias {socket.gethostname()}\n")

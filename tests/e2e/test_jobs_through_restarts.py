@@ -8,6 +8,7 @@ from signal import Signals
 
 from harness import is_alive, request
 from harness.installation import SOURCE
+from harness.sandbox import files_under
 from harness.waiting import JVM_DEADLINE
 
 JOB = Path(__file__).parent / "jobs/Obedient.java"
@@ -136,5 +137,5 @@ def test_a_job_outlives_its_workers_crash_and_upgrade(make_cluster, spark):
     assert job.record()["exit_code"] == 7
     cluster.wait_until(lambda: not any(map(is_alive, pids.executors)), "the executor to end")
     scratch = cluster.root / "scratch"
-    cluster.wait_until(lambda: not any(map(Path.is_file, scratch.rglob("*"))), "empty scratch")
+    cluster.wait_until(lambda: not files_under(scratch), "empty scratch")
     worker.run("stop-worker.sh")

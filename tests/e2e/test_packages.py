@@ -17,6 +17,7 @@ from conftest import watched
 from harness import Sandbox, Spark, is_alive, starts, wait_until
 from harness.installation import SOURCE
 from harness.packages import Machine, build_folder, delegated_group
+from harness.sandbox import files_under
 from harness.spark import SMALL_JOB_SETTINGS
 
 JOB = "--class SumOfSquares /mnt/files/SumOfSquares.jar 1000"
@@ -113,8 +114,11 @@ def test_under_systemd_jobs_outlive_restarts_and_crashes_and_end_with_a_stop(san
         machine.run("systemctl start kindling-master kindling-worker")
 
         def jvms():
-            members = "".join(path.read_text() for path in group.rglob("cgroup.procs")).split()
-            found = []
+            members, found = [], []
+            for path in files_under(group):
+                if path.name == "cgroup.procs":
+                    with contextlib.suppress(OSError):  # a group goes with its job
+                        members += path.read_text().split()
             for pid in map(int, members):
                 with contextlib.suppress(psutil.NoSuchProcess):
                     found += [pid] * (psutil.Process(pid).name() == "java")

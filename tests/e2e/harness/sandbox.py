@@ -82,11 +82,16 @@ class Sandbox:
     ) -> Finished:
         return self.spawn(*command, env=env, stdin=stdin).wait(timeout)
 
-    def processes(self) -> list[psutil.Process]:
-        """All that live in the sandbox, orphans too, known by their working folder or arguments."""
+    def processes(self, name: str | None = None) -> list[psutil.Process]:
+        """All that live in the sandbox, orphans too, known by their working folder or arguments.
+
+        Choose by `name` here, as a passing process may be gone before a caller can ask it.
+        """
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
+                if name not in (None, process.name()):
+                    continue
                 places = [process.cwd()]
                 if process.name().startswith("kindling"):
                     places += process.cmdline()
@@ -98,12 +103,19 @@ class Sandbox:
 
     def logs(self) -> list[Path]:
         """The standard error of commands, drivers and executors, and logs that sbin/ has made."""
-        patterns = ("output/*.err", "logs/*", "*/logs/*", "work*/**/stderr")
-        return [path for pattern in patterns for path in sorted(self.root.glob(pattern))]
+        patterns = ("output/*.err", "logs/*", "*/logs/*")
+        logs = [path for pattern in patterns for path in sorted(self.root.glob(pattern))]
+        of_jobs = (path for work in self.root.glob("work*") for path in files_under(work))
+        return logs + sorted(path for path in of_jobs if path.name == "stderr")
 
     def describe(self) -> str:
         """The end of the latest logs, for the report of a failed test."""
-        logs = sorted(filter(os.path.getsize, self.logs()), key=os.path.getmtime)
+        written = {}
+        for log in self.logs():
+            with contextlib.suppress(FileNotFoundError):
+                if (status := log.stat()).st_size:
+                    written[log] = status.st_mtime
+        logs = sorted(written, key=written.__getitem__)
         daemons = [log for log in logs if re.search("kindling-(master|worker)|deploy", log.name)]
         others = [log for log in logs if log not in daemons]
         return "".join(
@@ -134,7 +146,14 @@ class Sandbox:
         return not left
 
 
+def files_under(folder: Path) -> list[Path]:
+    """Unlike rglob, it does not fail when a daemon deletes a folder meanwhile."""
+    return [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+
+
 def _tail(path: Path, size: int = 5000) -> str:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - size))
+    """Empty if the log has just been rotated or cleaned up."""
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - size))
         return file.read().decode(errors="replace")
+    return ""

@@ -88,8 +88,8 @@ class Site:
         return int(self.pid_file(name, instance).read_text())
 
     def daemons(self) -> list[str]:
-        names = (process.name() for process in self.sandbox.processes())
-        return sorted(name for name in names if name in ("kindling-master", "kindling-worker"))
+        names = ("kindling-master", "kindling-worker")
+        return [name for name in names for _ in self.sandbox.processes(name)]
 
     def workers(self) -> list[Any]:
         workers = request(self.ui_port, "/json/").json()["workers"]
