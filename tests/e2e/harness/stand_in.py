@@ -28,7 +28,8 @@ class Start:
 
 
 def starts(path: Path) -> list[Start]:
-    return list(map(Start.parse, path.read_text().splitlines())) if path.exists() else []
+    """Only whole lines: a reader can see half of a write that crosses a page."""
+    return list(map(Start.parse, path.read_text().split("\n")[:-1])) if path.exists() else []
 
 
 @dataclass(frozen=True)
