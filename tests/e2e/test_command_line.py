@@ -219,7 +219,7 @@ def test_follow_rides_out_restarts_of_both_daemons(cluster):
 
 def test_follow_moves_with_a_supervised_driver(cluster):
     go, log = cluster.root / "go", cluster.root / "starts"
-    steps = ["print=hello", f"record={log}", f"await={go}", "print=done"]
+    steps = [f"record={log}", "print=hello", f"await={go}", "print=done"]
     following = spawn(cluster, "submit", "--supervise", "--follow", *job(cluster, *steps))
     cluster.wait_until(lambda: following.stdout == "hello\n", "the first attempt's output")
     cluster.add_worker()
