@@ -125,7 +125,7 @@ def test_an_interrupted_upload_leaves_nothing(cluster, victim):
 
 
 def test_a_file_is_kept_for_its_driver_and_collected_after_it(make_cluster):
-    cluster = make_cluster(settings={"spark.kindling.artifacts.ttl": "2s"}).start(workers=0)
+    cluster = make_cluster().start(workers=0)
 
     def upload(content):
         digest = hashlib.sha256(content).hexdigest()
@@ -136,6 +136,9 @@ def test_a_file_is_kept_for_its_driver_and_collected_after_it(make_cluster):
 
     needed = upload(b"needed")
     driver = submit_uri(cluster, f"kindling://{needed}/job.jar")["submissionId"]
+    # Only now, or the file could expire between its upload and its submission.
+    cluster.master.settings["spark.kindling.artifacts.ttl"] = "2s"
+    cluster.master.restart()
     unused = upload(b"younger, but unused")
     cluster.wait_until(lambda: unused not in stored(cluster), "the collection")
     assert stored(cluster) == {needed}

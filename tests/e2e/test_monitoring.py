@@ -180,7 +180,10 @@ def test_the_history_shows_the_usage_and_outlasts_a_restart_but_not_damage(share
 
 
 def test_a_standby_reports_no_cluster_of_its_own_and_has_the_history_when_it_leads(installation):
-    with watched(cluster := SeveralMasters(installation, Spark.release(4), count=2)):
+    # So that a stall does not swap the two. A dead leader is replaced in a part of this time.
+    patient = {"spark.kindling.master.failoverTimeout": "10s"}
+    cluster = SeveralMasters(installation, Spark.release(4), count=2, settings=patient)
+    with watched(cluster):
         leader, standby = cluster.start().masters
         assert scrape(leader)["kindling_standbys"] == 1
         assert scrape(standby)["kindling_leader"] == 0 and "kindling_cores" not in scrape(standby)

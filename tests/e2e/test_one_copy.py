@@ -35,7 +35,10 @@ class SupervisedDriver:
 
 @pytest.fixture
 def cluster(make_cluster):
-    return make_cluster(settings=LEASE).start()
+    """The master sets the lease. On a worker, that setting only leaves it 2 s to register."""
+    made = make_cluster()
+    made.master.settings |= LEASE
+    return made.start()
 
 
 def test_the_driver_of_a_stopped_worker_is_gone_before_its_replacement_starts(cluster):

@@ -15,7 +15,7 @@ from harness.installation import Installation
 from harness.process import Process
 from harness.sandbox import HOST, Sandbox
 from harness.spark import SMALL_JOB_SETTINGS, Spark
-from harness.waiting import JVM_DEADLINE, wait_until
+from harness.waiting import DEADLINE, JVM_DEADLINE, wait_until
 
 QUORUM_MAIN = "org.apache.zookeeper.server.quorum.QuorumPeerMain"
 
@@ -44,7 +44,7 @@ class ZooKeeper:
             if index not in self.servers:
                 command = ["java", "-cp", jars, QUORUM_MAIN, str(folder / "zoo.cfg")]
                 self.servers[index] = self._sandbox.spawn(*command)
-        wait_until(lambda: all(map(self.report, self.servers)), "ZooKeeper", JVM_DEADLINE)
+        wait_until(lambda: all(self.report(i, 1) for i in self.servers), "ZooKeeper", JVM_DEADLINE)
         return self
 
     def kill(self, index: int = 0) -> None:
@@ -52,10 +52,10 @@ class ZooKeeper:
         server.signal(signal.SIGKILL)
         server.join()
 
-    def report(self, index: int = 0) -> dict[str, str]:
+    def report(self, index: int = 0, timeout: float = DEADLINE) -> dict[str, str]:
         """What the server says of itself: "Mode", "Node count" and more. Empty until it serves."""
         with contextlib.suppress(OSError), socket.create_connection((HOST, self.ports[index])) as s:
-            s.settimeout(1)
+            s.settimeout(timeout)
             s.sendall(b"srvr")
             lines = s.makefile().read().splitlines()
             return dict(line.split(": ", 1) for line in lines if ": " in line)
