@@ -5,7 +5,7 @@ import html.parser
 from pathlib import Path
 
 import pytest
-from selenium.webdriver import Keys
+from selenium.webdriver import ActionChains, Keys
 
 from harness import request, wait_until
 from harness.access import Holder
@@ -184,6 +184,33 @@ def test_a_log_is_followed_searched_scrolled_and_downloaded(shared, browser):
     copy = browser.folder / f"{driver}-1-stdout.log"
     written = (shared.workers[0].folder / driver / "stdout").read_bytes()
     wait_until(lambda: copy.exists() and copy.read_bytes() == written, "the download")
+
+
+def test_a_logs_slider_holds_still_only_while_it_is_dragged(shared, browser):
+    driver = submit(shared, "slid", "spew=640000")
+    shared.wait_for_driver(driver, "FINISHED")
+    browser.open(f"{front_page(shared)}#/drivers/{driver}/logs")
+    slider = browser.find("input[type=range]")
+
+    def place_after_a_drawing():
+        script = """const [slider, done] = arguments;
+            dispatchEvent(new Event("hashchange"));
+            requestAnimationFrame(() => done(slider.valueAsNumber));"""
+        return browser.driver.execute_async_script(script, slider)
+
+    assert place_after_a_drawing() == 1000
+    ActionChains(browser.driver, duration=0).click_and_hold(slider).perform()
+    middle = place_after_a_drawing()
+    assert 450 < middle < 550
+    ActionChains(browser.driver, duration=0).release().perform()
+    browser.find(".lines [aria-current]")
+    assert place_after_a_drawing() == middle
+    browser.press(Keys.ARROW_LEFT)
+    assert place_after_a_drawing() == middle - 1
+
+    browser.activate("button", "End")
+    assert place_after_a_drawing() == 1000
+    assert browser.driver.switch_to.active_element == slider
 
 
 def test_a_match_is_shown_though_it_is_clicked_while_the_end_is_being_read(shared, browser):
@@ -388,7 +415,7 @@ def test_themes_are_kept_and_no_view_is_wider_than_a_phone(shared, browser):
 
 def test_sparks_log_links_open_on_both_daemons_under_a_prefix(shared, browser):
     driver = submit(shared, "linked", f"print={MARKUP}", "hang")
-    shared.wait_until(lambda: driver in shared.workers[0].log.partition("Started")[2], "a start")
+    shared.workers[0].wait_for_log(f"Started {driver}")
     for daemon in (shared.master, shared.workers[0]):
         with front_end(daemon.ui_port) as url:
             for page in ("logPage", "logPage/"):

@@ -68,6 +68,19 @@ class Screen {
     choose({at: null});
   }
 
+  /**
+   * How far into the log it is, from 0 to 1. A place that was jumped to counts while the window has
+   * it, so that the slider stays where it is put, and its arrow keys make headway.
+   */
+  get share() {
+    const {log, at} = this;
+    if (log.isFollowing) return 1;
+    if (typeof at === "number" && (this.isSeeking || (at >= log.start && at < log.end))) {
+      return at / Math.max(log.size, 1);
+    }
+    return log.start / Math.max(log.size - (log.end - log.start), 1);
+  }
+
   /** @param {string} wanted */
   lines(wanted) {
     const {
@@ -188,30 +201,53 @@ function searchBox(wanted) {
   return h("form.search", {role: "search", onsubmit}, field);
 }
 
-/** @param {LogWindow} log */
-function position(log) {
+/**
+ * It keeps up with the screen, except while it is dragged.
+ * @param {Screen} screen
+ */
+function slider({log, share}) {
+  /** @param {{target: HTMLInputElement}} event */
+  const hold = ({target}) => {
+    target.dataset.isHeld = "true";
+  };
+  /** @param {{target: HTMLInputElement}} event */
+  const letGo = ({target}) => {
+    delete target.dataset.isHeld;
+  };
   /** @param {{target: HTMLInputElement}} event */
   const onchange = ({target}) => {
+    letGo({target});
     const at = Math.floor((log.size * Number(target.value)) / 1000);
     choose({at: Math.min(at, Math.max(log.size - 1, 0))});
   };
+  /** @param {HTMLInputElement} element */
+  const after = (element) => {
+    if (!element.dataset.isHeld) element.valueAsNumber = Math.round(1000 * share);
+  };
+  return h("input", {
+    type: "range",
+    min: 0,
+    max: 1000,
+    oninput: hold,
+    onchange,
+    onpointerup: letGo, // a drag that ends where it began is no change
+    onpointercancel: letGo,
+    after,
+    "aria-label": "Place in the log",
+  });
+}
+
+/** @param {Screen} screen */
+function position(screen) {
+  const {log} = screen;
   const range =
     log.start > 0 || log.end < log.size
       ? `${format.bytes(log.start)} to ${format.bytes(log.end)} of `
       : "";
-  const share = log.isFollowing ? 1 : log.start / Math.max(log.size - (log.end - log.start), 1);
   return h(
     "footer",
     null,
-    range &&
-      h("input", {
-        type: "range",
-        min: 0,
-        max: 1000,
-        value: Math.round(1000 * share),
-        onchange,
-        "aria-label": "Place in the log",
-      }),
+    range && slider(screen),
     log.error &&
       log.isLoaded &&
       h("span.error", {role: "alert"}, format.sentence(log.error.message)),
@@ -287,6 +323,6 @@ export function logView({id, executor, attempt, stream, isLive}, chooser) {
         h("p.remark", null, `Nothing ${isLive ? "has been" : "was"} written to ${stream}.`),
       screen.lines(wanted),
     ),
-    position(log),
+    position(screen),
   );
 }
