@@ -113,7 +113,13 @@ def test_a_cluster_mode_job_under_aes_outlives_both_daemons_and_a_rotation(make_
             "spark.dynamicAllocation.schedulerBacklogTimeout": "1s",
         },
     )
-    cluster.wait_until(lambda: cluster.state()["activeapps"], "the application", JVM_DEADLINE)
+    # A starting context states its need of executors after it registers, and fails if unanswered.
+    log = cluster.workers[0].folder / job.id / "stderr"
+    cluster.wait_until(
+        lambda: log.exists() and b"SchedulerBackend is ready" in log.read_bytes(),
+        "the context to start",
+        JVM_DEADLINE,
+    )
     for step in ("stage", "promote"):
         cluster.kindling("keys", step).check()
     assert secret not in cluster.kindling("client-config").check().stdout
