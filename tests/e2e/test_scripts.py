@@ -30,6 +30,14 @@ def site(sandbox, tree):
     return Site(sandbox, tree)
 
 
+def has_ended(process):
+    """Its first thread can be a zombie while the others still hold its ports and locks."""
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+    except psutil.NoSuchProcess:
+        return True
+
+
 def test_start_all_returns_registered_and_stop_all_returns_gone(site, stand_in):
     started = site.run("start-all.sh").check()
     log = site.home / f"logs/spark-me-{MASTER}-1-{socket.gethostname()}.out"
@@ -128,7 +136,12 @@ def test_conf_masters_starts_and_stops_several(site, sandbox):
     second = f"spark://127.0.0.2:{site.port}"
     assert f"bob@127.0.0.2: master ready at {second}\n" in done.stdout
     assert f"{site.url},127.0.0.2:{site.port}" in psutil.Process(site.pid(WORKER)).cmdline()
-    summary = request(site.ui_port, "/api/v1/cluster").json()
+
+    def summary_with_a_standby():
+        summary = request(site.ui_port, "/api/v1/cluster").json()
+        return summary["standby_urls"] and summary
+
+    summary = wait_until(summary_with_a_standby, "the standby to greet the leader")
     assert (summary["role"], summary["standby_urls"]) == ("leader", [second])
     site.run("stop-all.sh").check()
     assert site.daemons() == []
@@ -254,7 +267,7 @@ def test_status_and_log_rotation_are_as_in_spark(site):
         master = psutil.Process(site.pid(MASTER))
         assert master.nice() == 19
         master.kill()
-        wait_until(lambda: not is_alive(master.pid), "the master's end")
+        wait_until(lambda: has_ended(master), "the master's end")
     assert status() == (1, f"{site.pid_file(MASTER)} file is present but {MASTER} not running")
     assert sorted(log.suffix for log in (site.home / "logs").iterdir()) == [".1", ".2", ".out"]
 
