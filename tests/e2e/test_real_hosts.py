@@ -3,7 +3,9 @@ sshd. The tests share it and run in order."""
 
 import contextlib
 import json
+import re
 import shutil
+import signal
 from pathlib import Path
 
 import psutil
@@ -70,6 +72,16 @@ def programs(host):
             if process.status() != psutil.STATUS_ZOMBIE:
                 found[process] = (process.name(), " ".join(process.cmdline()))
     return found
+
+
+def was_killed(process):
+    """Whether it is gone, or has been sent SIGKILL and only lacks the CPU time to die."""
+    try:
+        status = Path(f"/proc/{process.pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+    pending = int(re.search(r"^ShdPnd:\s*(\w+)", status, re.MULTILINE)[1], 16)
+    return bool(pending & 1 << (signal.SIGKILL - 1))
 
 
 def by_driver(hosts, driver_id):
@@ -234,5 +246,9 @@ def test_keys_rotate_under_a_running_job(hosts, laptop):
 def test_stop_all_leaves_nothing_running(hosts):
     hosts["master"].run("stop-all.sh").check()
     for host in hosts.hosts.values():
-        names = [name for name, _ in programs(host).values()]
-        assert [name for name in names if name.startswith(("kindling", "java"))] == []
+        for process, (name, command_line) in programs(host).items():
+            # A worker kills the build of a class archive, and does not wait at its low priority.
+            if name.startswith(("kindling-archiv", "java")):
+                assert was_killed(process), command_line
+            else:
+                assert not name.startswith("kindling"), command_line
