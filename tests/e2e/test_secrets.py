@@ -1,6 +1,7 @@
 """A job's secrets reach the job, and nothing that shows or lists it."""
 
 import contextlib
+import os
 import re
 import socket
 import stat
@@ -54,8 +55,14 @@ def pages(cluster, drivers):
     return found
 
 
+def paths_below(root):
+    """Unlike rglob, it bears with a scratch folder that is removed meanwhile."""
+    return [Path(top, name) for top, folders, files in os.walk(root) for name in folders + files]
+
+
 def logs(cluster):
-    files = [*cluster.logs(), *cluster.root.glob("output/*"), *cluster.root.glob("**/*audit*")]
+    audits = [path for path in paths_below(cluster.root) if "audit" in path.name]
+    files = [*cluster.logs(), *cluster.root.glob("output/*"), *audits]
     return {str(file): str(file.read_bytes()) for file in files if file.is_file()}
 
 
@@ -158,7 +165,7 @@ def test_no_id_log_name_or_artifact_name_leads_out_of_its_folder(cluster):
     for name in ("..%2F..%2Fescaped", "..", "a%00b"):
         alias = {"spark.files": f"{cluster.stand_in.jar.as_uri()}#{name}"}
         cluster.wait_for_driver(cluster.submit("exit=0", properties=alias), "ERROR")
-    assert not list(cluster.root.rglob("escaped"))
+    assert [path for path in paths_below(cluster.root) if path.name == "escaped"] == []
 
 
 def test_a_client_mode_driver_gets_the_daemons_secret_whatever_file_the_job_has(make_cluster):

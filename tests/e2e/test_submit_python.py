@@ -1,6 +1,7 @@
 """`kindling submit` with real PySpark jobs."""
 
 import json
+import re
 import shutil
 import tarfile
 import zipfile
@@ -64,7 +65,9 @@ def test_everything_submitted_reaches_the_driver_and_three_executors(make_cluste
     cluster.add_worker(cores=8, memory="8g", env={"LANG": None})
 
     following.wait_for_output('"classes": [', JVM_DEADLINE)
-    (line,) = [line for line in following.stdout.splitlines() if line.startswith("report ")]
+    (line,) = cluster.wait_until(
+        lambda: re.findall(r"^(report .*)\n", following.stdout, re.MULTILINE), "the line's end"
+    )
     seen = {name: name for name in ("module", "package", "alias", "archive")}
     seen |= {"file": "déjà vu", "file here": "déjà vu"}
     assert json.loads(line.removeprefix("report ")) == {

@@ -4,14 +4,16 @@ test_real_hosts.py has what needs several machines."""
 import contextlib
 import json
 import os
+import signal
 import socket
 import ssl
 from pathlib import Path
 
+import psutil
 import pytest
 from conftest import watched
 
-from harness import StartError, wait_until
+from harness import StartError, request, wait_until
 from harness.installation import SOURCE
 from harness.sandbox import HOST
 from harness.several_masters import SeveralMasters
@@ -293,14 +295,13 @@ def test_a_driver_speaks_tls_through_a_rotation_and_a_restart(ssl_cluster):
     cluster.master.restart()
     driver.wait_for_output("Master has changed", JVM_DEADLINE)
     wait_until(lambda: cluster.state()["activeapps"][0]["state"] == "RUNNING", "the driver's word")
-    [executor] = [
-        process
-        for process in cluster.processes()
-        if process.name() == "java" and "--executor-id" in process.cmdline()
-    ]
-    executor.kill()
+    executors = f"/api/v1/applications/{cluster.state()['activeapps'][0]['id']}/executors"
+    [executor] = request(cluster.rest_port, executors).json()["executors"]
+    os.kill(executor["pid"], signal.SIGKILL)
     driver.wait_for_output("with ID 1,", JVM_DEADLINE)
-    assert not any(PASSWORD in " ".join(process.cmdline()) for process in cluster.processes())
+    for process in cluster.processes():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            assert PASSWORD not in " ".join(process.cmdline())
     call(0, "stop")
     driver.wait(JVM_DEADLINE).check()
 
