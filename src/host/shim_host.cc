@@ -26,6 +26,7 @@ using Cause = ProcessExit::Cause;
 
 constexpr Duration kPauseBetweenHunts = std::chrono::milliseconds(20);
 constexpr Duration kPauseBetweenReads = std::chrono::seconds(1);
+constexpr Duration kOwnJavaLife = std::chrono::seconds(1);  // one search serves a burst of launches
 
 // As when the worker is out of descriptors. To call that job lost could make it run twice.
 bool MayBeReadLater(const Error& error) {
@@ -114,7 +115,12 @@ shim::Rotation RotationOf(const Settings& settings) {
 
 ShimHost::ShimHost(platform::EventLoop& loop, runtime::Random& random,
                    const MachineOptions& options, LocalFolder& folder, Janitor& janitor)
-    : loop_(loop), random_(random), options_(options), folder_(folder), janitor_(janitor) {}
+    : loop_(loop),
+      random_(random),
+      options_(options),
+      folder_(folder),
+      janitor_(janitor),
+      spare_fifos_(folder.layout().spare_fifos()) {}
 
 Result<> ShimHost::Open() {
   if (const std::string shim = options_.libexec_folder + "/kindling-shim"; !IsProgram(shim)) {
@@ -123,6 +129,7 @@ Result<> ShimHost::Open() {
   KINDLING_ASSIGN(const std::string boot_id, ReadWholeFile("/proc/sys/kernel/random/boot_id"));
   boot_id_ = Trim(boot_id);
   groups_ = OpenControlGroups(options_.settings);
+  KINDLING_TRY(MakeFolder(folder_.layout().spare_fifos(), 0700));
 
   // Running shims hold this file open, so it is never replaced. A deadline is void after a reboot.
   KINDLING_ASSIGN(lease_, platform::File::Open(folder_.layout().lease(), O_RDWR | O_CREAT));
@@ -155,7 +162,7 @@ std::vector<runtime::AdoptedProcess> ShimHost::Adopt(Observer observer) {
       folder_.Hold(*key);
       adopted.push_back(std::move(*process));
     } else {
-      RecordOf(*key).Remove();
+      RecordOf(*key).Remove(spare_fifos_);
     }
   }
   folder_.RemoveStrayScratch();
@@ -198,8 +205,12 @@ std::optional<runtime::AdoptedProcess> ShimHost::AdoptOne(const ProcessKey& key)
 Result<std::string> ShimHost::FindJava(const std::string& preferred_home) {
   std::string preferred = preferred_home + "/bin/java";
   if (preferred_home.starts_with('/') && IsProgram(preferred)) return preferred;
-  KINDLING_ASSIGN(Java java, host::FindJava(options_.java));
-  return std::move(java.program);
+  if (loop_.Now() >= own_java_expiry_) {
+    KINDLING_ASSIGN(Java java, host::FindJava(options_.java));
+    own_java_ = std::move(java.program);
+    own_java_expiry_ = loop_.Now() + kOwnJavaLife;
+  }
+  return own_java_;
 }
 
 Result<> ShimHost::Start(const runtime::ProcessSpec& spec) {
@@ -214,7 +225,7 @@ Result<> ShimHost::Start(const runtime::ProcessSpec& spec) {
   KINDLING_TRY(platform::ActAs(spec.account, write_files));
   auto live = SpawnShim(spec);
   if (!live) {
-    RecordOf(spec.key).Remove();
+    RecordOf(spec.key).Remove(spare_fifos_);
     return Failure(live.error());
   }
   Watch(spec.key, std::move(*live));
@@ -249,7 +260,8 @@ Result<ShimHost::Live> ShimHost::SpawnShim(const runtime::ProcessSpec& spec) {
                                                         shim::EncodePlan(PlanOf(spec, live.tag))));
 
   const ProcessRecord record = RecordOf(spec.key);
-  KINDLING_ASSIGN(const auto files, record.Create({boot_id_, live.tag, spec.note, spec.leased}));
+  KINDLING_ASSIGN(const auto files,
+                  record.Create({boot_id_, live.tag, spec.note, spec.leased}, spare_fifos_));
   KINDLING_ASSIGN(live.events, record.OpenEvents());
   platform::SpawnRequest request{
       .command = {options_.libexec_folder + "/kindling-shim", FileNameOf(spec.key)},
@@ -345,7 +357,7 @@ void ShimHost::Stop(const ProcessKey& key, Duration grace, const std::string& ve
 
 void ShimHost::Forget(const ProcessKey& key) {
   folder_.Release(key);
-  RecordOf(key).Remove();
+  RecordOf(key).Remove(spare_fifos_);
 }
 
 }  // namespace kindling::host
