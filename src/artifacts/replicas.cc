@@ -189,7 +189,11 @@ void Replicas::Repair() {
   MeetPeers();
   repair_ = env_.LocalRef("Master").Ask<pb::ArtifactsInUse>(
       pb::ListArtifactsInUse(), [this](const Result<pb::ArtifactsInUse>& in_use) {
-        if (in_use) missing_.assign(in_use->sha256().begin(), in_use->sha256().end());
+        if (!in_use) {
+          repair_ = env_.loop().After(kRepairPeriod, [this] { Repair(); });
+          return;
+        }
+        missing_.assign(in_use->sha256().begin(), in_use->sha256().end());
         std::erase_if(missing_,
                       [this](const std::string& sha256) { return Find(sha256).has_value(); });
         RepairNext();
@@ -198,6 +202,7 @@ void Replicas::Repair() {
 
 void Replicas::RepairNext() {
   if (missing_.empty()) {
+    TellWhatIsLacking();
     repair_ = env_.loop().After(kRepairPeriod, [this] { Repair(); });
     return;
   }
@@ -205,8 +210,17 @@ void Replicas::RepairNext() {
   missing_.pop_back();
   Fetch(sha256, std::nullopt, [this, sha256](const Result<>& fetched) {
     if (fetched) log::Info("Fetched the file {} from another master", sha256);
+    if (!fetched) lacking_.push_back(fetched.error());
     repair_ = env_.loop().After(Duration::zero(), [this] { RepairNext(); });
   });
+}
+
+void Replicas::TellWhatIsLacking() {
+  const std::vector<Error> lacking = std::exchange(lacking_, {});
+  if (std::exchange(told_lacking_, lacking.size()) == lacking.size()) return;
+  if (lacking.empty()) return log::Info("This master has every uploaded file that drivers need");
+  log::Warn("This master lacks {} of the uploaded files that drivers need: {}", lacking.size(),
+            lacking.front().message);
 }
 
 }  // namespace kindling::artifacts

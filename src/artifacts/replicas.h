@@ -60,6 +60,7 @@ class Replicas final : public Store {
   Result<> KeepAlone(const std::string& sha256) const;
   void Repair();
   void RepairNext();
+  void TellWhatIsLacking();
 
   rpc::RpcEnv& env_;
   Store& own_;
@@ -67,6 +68,8 @@ class Replicas final : public Store {
   std::map<HostPort, Peer> peers_;
   std::map<std::string, Transfer> transfers_;
   std::vector<std::string> missing_;
+  std::vector<Error> lacking_;  // why files could not be fetched in this round
+  std::optional<size_t> told_lacking_;
   runtime::Handle repair_;
   runtime::Lifetime lifetime_;
 };
