@@ -1025,7 +1025,7 @@ components:
         kind:
           enum: [NO_WORKERS, CONSTRAINTS, FITS_NO_WORKER, WORKERS_UNAVAILABLE, BACKING_OFF,
             CLUSTER_BUSY, RESERVED, BEING_PLACED, DEADLOCK_GUARD, QUEUE_LIMIT, MAX_DRIVERS,
-            DRIVER_UNREACHABLE]
+            DRIVER_UNREACHABLE, PREPARING]
         text: {type: string, description: "For people, with the numbers."}
         profile_id: {type: [integer, "null"], description: Of the executors that wait.}
         workers:

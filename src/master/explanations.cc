@@ -44,6 +44,7 @@ std::optional<pb::WaitReason> Explanations::ReasonOf(const Driver& driver, Memo&
 
 std::optional<pb::WaitReason> Explanations::ReasonOf(const Driver& driver) {
   if (driver.waiting()) return WhyWaiting(driver, scheduler::Detail::kSummary);
+  if (auto reason = WhyNotStarted(driver)) return reason;
   const Application* application = ApplicationOf(driver);
   if (application == nullptr || !application->executors.empty()) return std::nullopt;
   Reasons reasons = ReasonsOf(*application);
@@ -83,6 +84,7 @@ Result<rpc::Message> Explanations::Explain(const pb::Explain& request) {
     explanation.set_id(driver->record.id());
     explanation.set_state(WithoutPrefix(DriverState_Name(driver->record.state())));
     if (driver->waiting()) *explanation.add_reasons() = WhyWaiting(*driver, detail);
+    if (auto reason = WhyNotStarted(*driver)) *explanation.add_reasons() = std::move(*reason);
   } else {
     return UnknownId("driver or application", request.id());
   }
@@ -175,6 +177,18 @@ pb::WaitReason Explanations::WhyWaiting(const Driver& driver, scheduler::Detail 
   }
   return ToReason(
       placement_.Updated().Explain(driver.record.sequence(), DemandOf(driver.record), detail));
+}
+
+std::optional<pb::WaitReason> Explanations::WhyNotStarted(const Driver& driver) const {
+  const pb::ProcessRecord* attempt = turn_.state().FindProcess(driver.attempt());
+  if (attempt == nullptr || attempt->has_exit()) return std::nullopt;
+  const auto& delays = fleet_.link(attempt->worker_id()).delays;
+  const auto delay = delays.find(driver.attempt());
+  if (delay == delays.end()) return std::nullopt;
+  pb::WaitReason reason;
+  reason.set_kind(pb::WaitReason::PREPARING);
+  reason.set_text(fmt::format("its worker, {}, {}", attempt->worker_id(), delay->second));
+  return reason;
 }
 
 const Application* Explanations::ApplicationOf(const Driver& driver) const {

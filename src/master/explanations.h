@@ -19,7 +19,8 @@ class Explanations {
   Explanations(const Turn& turn, const Fleet& fleet, Placement& placement,
                const DriverLifecycle& drivers, const DriverLinks& links);
 
-  // Nullopt unless the driver waits, or its application waits for a first executor.
+  // Nullopt unless the driver waits to be placed or started, or its application waits for a first
+  // executor.
   std::optional<pb::WaitReason> ReasonOf(const Driver& driver, Memo& memo);
   std::optional<pb::WaitReason> ReasonOf(const Driver& driver);
   Reasons ReasonsOf(const Application& application,
@@ -32,6 +33,7 @@ class Explanations {
 
  private:
   pb::WaitReason WhyWaiting(const Driver& driver, scheduler::Detail detail);
+  std::optional<pb::WaitReason> WhyNotStarted(const Driver& driver) const;
   const Application* ApplicationOf(const Driver& driver) const;
 
   const Turn& turn_;

@@ -50,6 +50,7 @@ void Fleet::Detach(const std::string& worker_id, const std::string& reason) {
   sessions_.erase(detached.ref.connection());
   turn_.Disconnect(std::exchange(detached.ref, {}), reason);
   detached.strays.clear();
+  detached.delays.clear();
   turn_.Touch(worker_id);
 }
 

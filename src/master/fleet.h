@@ -23,6 +23,8 @@ struct WorkerLink {
   std::vector<std::string> shuffle_holders;                     // its own word too
   // Processes that it runs and we have given up. They are being killed, and hold their bookings.
   std::map<ProcessKey, pb::Capacity> strays;
+  // What its processes that are slow to start are waiting for.
+  std::map<ProcessKey, std::string> delays;
   // Applications whose executors fail there and run elsewhere.
   std::set<std::string> complaints;
   std::string set_aside_reason;

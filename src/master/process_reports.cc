@@ -8,9 +8,19 @@
 namespace kindling::master {
 namespace {
 
+constexpr size_t kLongestDelayText = 1000;
+
 const pb::ProcessRecord* FindLive(const Worker& worker, const ProcessKey& key) {
   const auto found = worker.live.find(key);
   return found == worker.live.end() ? nullptr : found->second;
+}
+
+void NoteDelay(WorkerLink& link, const ProcessKey& key, const std::string& waiting_for) {
+  if (waiting_for.empty()) {
+    link.delays.erase(key);
+  } else {
+    link.delays[key] = waiting_for.substr(0, kLongestDelayText);
+  }
 }
 
 }  // namespace
@@ -28,6 +38,7 @@ void ProcessReports::Apply(const Worker& worker, const pb::ProcessReport& report
   const ProcessKey key = ProcessKey::Of(report.id());
   int64_t& latest = fleet_.link(worker_id).latest_report_nanos;
   latest = std::max(latest, report.boot_clock_nanos());
+  NoteDelay(fleet_.link(worker_id), key, report.waiting_for());
   if (const pb::ProcessRecord* live = FindLive(worker, key)) {
     pb::ProcessRecord record = *live;
     if (report.has_pid()) record.set_pid(report.pid());

@@ -81,7 +81,6 @@ pb::BoundPortsResponse Queries::Ports() const { return PortsOf(turn_.options());
 
 pb::BoundPortsResponse PortsOf(const MasterOptions& options) {
   pb::BoundPortsResponse ports;
-  ports.set_rpc_port(options.address.port);
   ports.set_web_ui_port(options.web_ui_port);
   if (options.rest_port) ports.set_rest_port(*options.rest_port);
   return ports;

@@ -68,7 +68,7 @@ void Meters::OnOrdered(const ProcessKey& key) { ordered_.emplace(key, loop_.Now(
 void Meters::OnChanged(const pb::ProcessReport& report) {
   const auto key = KeyOf(report.id());
   const auto order = key ? ordered_.find(*key) : ordered_.end();
-  if (order == ordered_.end()) return;
+  if (order == ordered_.end() || !(report.has_pid() || report.has_exit())) return;
   const Kind& kind = IsDriver(*key) ? drivers_ : executors_;
   if (report.has_pid()) {
     kind.launch_latency.Observe(loop_.Now() - order->second);

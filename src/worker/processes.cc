@@ -18,6 +18,15 @@ constexpr Duration kExecutorGrace = 10s;  // fixed in Spark too
 constexpr int kSpawnFailuresBeforeRest = 3;
 constexpr Duration kRestAfterSpawnFailures = 30s;
 constexpr size_t kLongestVerdict = 900;
+constexpr Duration kRemarkableDelay = 1s;
+
+std::string JavaHomeIn(const google::protobuf::RepeatedPtrField<pb::KeyValue>& environment) {
+  std::string home;
+  for (const pb::KeyValue& variable : environment) {
+    if (variable.key() == "JAVA_HOME") home = variable.value();
+  }
+  return home;
+}
 
 void AddTo(pb::Capacity& total, const pb::Capacity& booking) {
   total.set_cores(total.cores() + booking.cores());
@@ -102,7 +111,8 @@ Processes::Processes(runtime::Loop& loop, const WorkerOptions& options,
       redactor_(redactor),
       machine_(machine),
       delegate_(delegate),
-      commands_(options, redactor, machine.processes) {}
+      commands_(options, redactor, machine.processes),
+      java_homes_(loop, options.java_version, std::bind_front(&Processes::OnJavaAnswered, this)) {}
 
 void Processes::Adopt() {
   runtime::ProcessHost::Observer observer{
@@ -137,12 +147,11 @@ Processes::Process& Processes::Add(const ProcessKey& key, pb::LaunchDetails deta
   return process;
 }
 
-Processes::Process* Processes::Admit(const ProcessKey& key, pb::LaunchDetails details) {
-  if (Knows(key)) return nullptr;
-  Process& process = Add(key, std::move(details));
-  if (!final_verdict_) return &process;
-  End(key, NeverRan(*final_verdict_));
-  return nullptr;
+bool Processes::Admit(const ProcessKey& key, pb::LaunchDetails details) {
+  if (Knows(key)) return false;
+  Add(key, std::move(details));
+  if (final_verdict_) End(key, NeverRan(*final_verdict_));
+  return !final_verdict_;
 }
 
 Result<runtime::Workspace> Processes::Prepare(const ProcessKey& key, const std::string& submitter) {
@@ -161,10 +170,56 @@ void Processes::Launch(const ProcessKey& key, const pb::LaunchDriver& launch,
   for (const pb::KeyValue& property : launch.description().properties()) {
     if (property.key() == "spark.app.name") details.set_application_name(property.value());
   }
-  const Process* process = Admit(key, std::move(details));
-  if (process == nullptr) return;
-  const Result<> begun = StageDriver(key, launch, master);
-  if (!process->staging) OnStaged(key, begun);
+  if (!Admit(key, std::move(details))) return;
+  StageWhenJavaAnswers(key, JavaHomeIn(launch.description().environment()),
+                       [this, key, launch, &master] {
+                         const Result<> begun = StageDriver(key, launch, master);
+                         if (!processes_.at(key).staging) OnStaged(key, begun);
+                       });
+}
+
+void Processes::StageWhenJavaAnswers(const ProcessKey& key, std::string java_home,
+                                     runtime::Task stage) {
+  Process& process = processes_.at(key);
+  if (!java_home.starts_with('/') || java_homes_.HasJustAnswered(java_home)) {
+    stage();
+  } else {
+    process.awaited_java_home = std::move(java_home);
+    process.stage = std::move(stage);
+  }
+  if (process.phase == Phase::kStaging) WatchForDelay(key);
+}
+
+void Processes::OnJavaAnswered(const std::string& java_home) {
+  for (auto& [key, process] : processes_) {
+    if (process.stage && process.awaited_java_home == java_home) {
+      std::exchange(process.stage, nullptr)();
+    }
+  }
+}
+
+void Processes::WatchForDelay(const ProcessKey& key) {
+  Process& process = processes_.at(key);
+  process.delay_timer = loop_.After(kRemarkableDelay, [this, key, &process] {
+    const std::string delay = process.staging
+                                  ? redact::Redactor::MaskUrls(process.staging->Describe())
+                                  : "has no answer from the file system of JAVA_HOME, " +
+                                        Quoted(process.awaited_java_home);
+    if (delay != process.report.waiting_for()) {
+      log::Info("{} has not started, as this worker {}", worker::Describe(key), delay);
+      process.report.set_waiting_for(delay);
+      delegate_.OnChanged(process.report);
+    }
+    WatchForDelay(ProcessKey(key));
+  });
+}
+
+void Processes::Process::EndStaging(Phase next) {
+  phase = next;
+  stage = nullptr;
+  staging.reset();
+  delay_timer.Cancel();
+  report.clear_waiting_for();
 }
 
 Result<> Processes::StageDriver(const ProcessKey& key, const pb::LaunchDriver& launch,
@@ -187,24 +242,23 @@ void Processes::Launch(const ProcessKey& key, const pb::LaunchExecutor& launch) 
   details.set_user(launch.user());
   details.set_profile_id(launch.profile_id());
   *details.mutable_command() = redactor_.Mask(launch.command());
-  Process* process = Admit(key, std::move(details));
-  if (process == nullptr) return;
-  const auto build = [&]() -> Result<> {
-    KINDLING_ASSIGN(const runtime::Workspace workspace, Prepare(key, launch.submitter()));
-    if (machine_.shuffle != nullptr) {
-      KINDLING_TRY(machine_.shuffle->Grant(key.owner_id, workspace.scratch));
-    }
-    KINDLING_ASSIGN(process->spec, commands_.ForExecutor(launch, workspace));
-    return {};
-  };
-  OnStaged(key, build());
+  if (!Admit(key, std::move(details))) return;
+  StageWhenJavaAnswers(key, JavaHomeIn(launch.command().environment()),
+                       [this, key, launch] { OnStaged(key, StageExecutor(key, launch)); });
+}
+
+Result<> Processes::StageExecutor(const ProcessKey& key, const pb::LaunchExecutor& launch) {
+  KINDLING_ASSIGN(const runtime::Workspace workspace, Prepare(key, launch.submitter()));
+  if (machine_.shuffle != nullptr) {
+    KINDLING_TRY(machine_.shuffle->Grant(key.owner_id, workspace.scratch));
+  }
+  KINDLING_ASSIGN(processes_.at(key).spec, commands_.ForExecutor(launch, workspace));
+  return {};
 }
 
 void Processes::OnStaged(const ProcessKey& key, const Result<>& outcome) {
   if (!outcome) return FailToStart(key, outcome.error());
-  Process& process = processes_.at(key);
-  process.staging.reset();
-  process.phase = Phase::kReady;
+  processes_.at(key).EndStaging(Phase::kReady);
   SpawnReady();
 }
 
@@ -331,8 +385,7 @@ void Processes::End(const ProcessKey& key, pb::Exit exit) {
             exit.has_code() ? fmt::format("ended with code {}", exit.code()) : "is over",
             exit.message().empty() ? "" : ": ", exit.message());
   *process.report.mutable_exit() = std::move(exit);
-  process.phase = Phase::kEnded;
-  process.staging.reset();
+  process.EndStaging(Phase::kEnded);
   process.spec = {};
   options_.jvm_planner->OnEnded(key);
   if (!IsDriver(key)) {

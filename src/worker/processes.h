@@ -15,6 +15,7 @@
 #include "kindling/redact/redactor.h"
 #include "kindling/worker/worker.h"
 #include "worker/command_builder.h"
+#include "worker/java_homes.h"
 #include "worker/process_key.h"
 #include "worker/staging.h"
 
@@ -31,7 +32,7 @@ class Processes {
    public:
     virtual ~Delegate() = default;
 
-    // A process has started or ended. Must not call Forget.
+    // A process has started, has ended or says what it waits for. Must not call Forget.
     virtual void OnChanged(const pb::ProcessReport& report) = 0;
     virtual void OnFitnessChanged() = 0;
     // A last chance to explain an executor's failure.
@@ -86,15 +87,24 @@ class Processes {
     pb::ProcessReport report;
     pb::LaunchDetails details;
     runtime::ProcessSpec spec;  // until it is spawned
+    std::string awaited_java_home;
+    runtime::Task stage;  // to be done once that has answered
     std::unique_ptr<Staging> staging;
+    runtime::Handle delay_timer;
+
+    void EndStaging(Phase next);
   };
 
   Process& Add(const ProcessKey& key, pb::LaunchDetails details);
-  // Null if the launch is to go no further.
-  Process* Admit(const ProcessKey& key, pb::LaunchDetails details);
+  // False if the launch is to go no further.
+  bool Admit(const ProcessKey& key, pb::LaunchDetails details);
   Result<runtime::Workspace> Prepare(const ProcessKey& key, const std::string& submitter);
+  void StageWhenJavaAnswers(const ProcessKey& key, std::string java_home, runtime::Task stage);
+  void OnJavaAnswered(const std::string& java_home);
   Result<> StageDriver(const ProcessKey& key, const pb::LaunchDriver& launch,
                        const HostPort& master);
+  Result<> StageExecutor(const ProcessKey& key, const pb::LaunchExecutor& launch);
+  void WatchForDelay(const ProcessKey& key);
   void OnStaged(const ProcessKey& key, const Result<>& outcome);
   void SpawnReady();
   bool Fits(const ProcessKey& key, std::initializer_list<Phase> beside) const;
@@ -113,6 +123,7 @@ class Processes {
   Machine machine_;
   Delegate& delegate_;
   CommandBuilder commands_;
+  JavaHomes java_homes_;
 
   std::map<ProcessKey, Process> processes_;
   std::deque<pb::WorkerStatus::Process> finished_executors_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <utility>
+
 #include "kindling/base/transient.h"
 
 namespace kindling::worker {
@@ -34,6 +35,13 @@ void Staging::FollowMaster() {
   }
 }
 
+std::string Staging::Describe() const {
+  const Transfer& transfer = *std::ranges::find(transfers_, false, &Transfer::arrived);
+  const std::string& path = transfer.copy.destination;
+  const std::string text = "is fetching " + path.substr(path.rfind('/') + 1);
+  return transfer.failures == 0 ? text : text + ". The last try failed: " + transfer.last_failure;
+}
+
 void Staging::Try(Transfer& transfer) {
   if (transfer.copy.uri.starts_with("kindling:")) transfer.source = master_;
   transfer.pending = stager_.Stage(
@@ -42,12 +50,14 @@ void Staging::Try(Transfer& transfer) {
 }
 
 void Staging::OnOutcome(Transfer& transfer, Result<> outcome) {
+  transfer.arrived = outcome.has_value();
   if (outcome) transfer.source.reset();
   if (outcome && ++finished_ < transfers_.size()) {
     if (begun_ < transfers_.size()) Try(transfers_[begun_++]);
     return;
   }
   if (!outcome && IsTransient(outcome.error())) {
+    transfer.last_failure = outcome.error().message;
     const bool uploaded = transfer.source.has_value();
     if (++transfer.failures < kTriesOfOtherSources || uploaded) {
       const Duration delay = uploaded ? 20ms * (1 << std::min(transfer.failures, 7)) : 1000ms;

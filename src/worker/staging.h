@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "kindling/base/address.h"
@@ -27,10 +28,15 @@ class Staging {
   // Begins again what is coming from another master than the current one, which may be hung.
   void FollowMaster();
 
+  // The file that holds it up, as in "is fetching job.jar".
+  std::string Describe() const;
+
  private:
   struct Transfer {
     FileCopy copy;
     int failures = 0;
+    std::string last_failure;
+    bool arrived = false;
     std::optional<HostPort> source;  // while an uploaded file is on its way
     runtime::Handle pending;
   };

@@ -24,6 +24,9 @@ from harness import Sandbox, Spark, StartError, is_alive, request, starts
 from harness.several_masters import SeveralMasters, ZooKeeper
 
 CREATE = "/v1/submissions/create"
+HAS_EVERY_FILE = "This master has every uploaded file that drivers need"
+# For tests that count on the first master to lead, even if the machine stalls.
+PATIENT = {"spark.kindling.master.failoverTimeout": "10s"}
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +148,7 @@ def fail_over(cluster, fault):
 
 
 def test_any_master_serves_and_tells_its_role(make):
-    cluster = make().start()
+    cluster = make(settings=PATIENT).start()
     leader, standby, _ = cluster.masters
     cluster.use(standby)
     driver_id = cluster.submit("print=hello", "hang")
@@ -197,7 +200,7 @@ def test_a_cut_between_masters_moves_no_term(make):
 
 
 def test_queued_work_and_its_files_outlive_the_leader_and_a_worker(make):
-    cluster = make().start(cores=1)
+    cluster = make(settings=PATIENT).start(cores=1)
     first, second, third = cluster.masters
     blocker = cluster.submit("hang")
     cluster.wait_for_driver(blocker, "RUNNING")
@@ -212,7 +215,8 @@ def test_queued_work_and_its_files_outlive_the_leader_and_a_worker(make):
     cluster.use(second)
     # The third never had the files. It fetches them, and then is the only one left.
     third.start()
-    cluster.wait_until(lambda: has_files(third, files), "the copies")
+    third.wait_for_log(HAS_EVERY_FILE)
+    assert has_files(third, files)
     second.kill()
     cluster.use(cluster.leader())
     env = {"JAVA_HOME": str(cluster.stand_in.java_home)}
@@ -221,6 +225,29 @@ def test_queued_work_and_its_files_outlive_the_leader_and_a_worker(make):
         cluster.wait_for_driver(each, "FINISHED")
     assert sorted(start.driver_id for start in starts(record)) == queued
     assert (worker.folder / driver_id / "data").read_bytes() == files[0]
+
+
+def test_a_driver_whose_files_are_on_a_master_that_is_away_says_so_and_waits(make):
+    cluster = make(count=2).start(workers=0)
+    first, second = cluster.masters
+    second.stop()
+    driver_id, files = submit_with_file(cluster, first, "print=hello")
+    first.kill()
+    second.start()
+    cluster.use(cluster.leader())
+    second.wait_for_log("This master lacks 2 of the uploaded files that drivers need")
+    env = {"JAVA_HOME": str(cluster.stand_in.java_home)}
+    worker = cluster.add_worker(env=env, url=cluster.url_of(second))
+
+    def reason():
+        said = cluster.kindling("why", driver_id, "--master", cluster.url_of(second)).check().stdout
+        return said if "no master within reach has the file" in said else None
+
+    assert "is fetching stand-in.jar" in cluster.wait_until(reason, "the reason")
+    first.start()
+    cluster.wait_for_driver(driver_id, "FINISHED")
+    assert (worker.folder / driver_id / "data").read_bytes() == files[0]
+    assert "is fetching stand-in.jar" in worker.log
 
 
 def test_two_copies_can_be_demanded(make):

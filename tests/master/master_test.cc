@@ -38,7 +38,6 @@ class MasterTest : public testing::Test, public MasterFixture {
 
 TEST_F(MasterTest, TellsItsPorts) {
   const pb::BoundPortsResponse ports = Ask<pb::BoundPortsResponse>(pb::BoundPortsRequest()).value();
-  EXPECT_EQ(ports.rpc_port(), 7077);
   EXPECT_EQ(ports.rest_port(), 6066);
 }
 
@@ -84,6 +83,28 @@ TEST_F(MasterTest, ADriverThatCannotBeReachedIsNamedByItsAddress) {
   const pb::WaitReason reason = ApplicationView(0).reasons().at(0);
   EXPECT_EQ(reason.kind(), pb::WaitReason::DRIVER_UNREACHABLE);
   EXPECT_EQ(reason.text(), "the master cannot reach its driver at [2001:db8::1]:5000");
+}
+
+TEST_F(MasterTest, ADriverThatIsSlowToStartIsExplainedInItsWorkersWords) {
+  const rpc::RpcEndpointRef session = Join(Offer("w1", 1));
+  ASSERT_TRUE(Submit({}));
+  pb::Explain explain;
+  explain.set_id("driver-0");
+  const auto reasons_after = [&](const pb::ProcessReport& report) {
+    session.Send(report);
+    Settle();
+    return Ask<pb::Explanation>(explain).value().reasons();
+  };
+  pb::ProcessReport report;
+  *report.mutable_id() = workers.All<pb::LaunchDriver>().at(0).id();
+  report.set_waiting_for("is fetching job.jar");
+  const pb::WaitReason reason = reasons_after(report).at(0);
+  EXPECT_EQ(reason.kind(), pb::WaitReason::PREPARING);
+  EXPECT_EQ(reason.text(), "its worker, w1, is fetching job.jar");
+
+  report.clear_waiting_for();
+  report.set_pid(77);
+  EXPECT_TRUE(reasons_after(report).empty());
 }
 
 TEST_F(MasterTest, ASubmissionAndItsPlacementShareOneSyncThatPrecedesTheLaunch) {

@@ -125,6 +125,62 @@ TEST_F(WorkerTest, FetchesAnUploadForAsLongAsItTakesButOtherFilesThreeTimes) {
   EXPECT_EQ(ExitOf(Driver("upload")).cause(), pb::Exit::NOT_STARTED);
 }
 
+TEST_F(WorkerTest, SaysWhichFileADriverWaitsForAndWhy) {
+  StartBoth();
+  Send(DriverLaunch(1, "kindling://00/job.jar"), Driver("d"));
+  EXPECT_TRUE(master->reports.empty());
+  world.RunFor(1s);
+  const pb::ProcessReport& report = master->reports[Driver("d")];
+  EXPECT_EQ(report.waiting_for(), "is fetching job.jar");
+  std::exchange(machine.transfers.back().done, nullptr)(Fail(ErrorCode::kUnavailable, "away"));
+  world.RunFor(1s);
+  EXPECT_EQ(report.waiting_for(), "is fetching job.jar. The last try failed: away");
+
+  master_program->Crash();
+  master = &StartMaster(7077, 6);
+  world.RunFor(5s);
+  EXPECT_TRUE(master->registrations.at(0).processes(0).has_waiting_for());
+  std::exchange(machine.transfers.back().done, nullptr)({});
+  machine.observer.on_started(Driver("d"), {77});
+  world.RunFor(2s);
+  EXPECT_EQ(master->reports[Driver("d")].pid(), 77);
+  EXPECT_FALSE(master->reports[Driver("d")].has_waiting_for());
+}
+
+TEST_F(WorkerTest, AJavaHomeThatHangsHoldsUpOnlyTheJobsThatNameIt) {
+  Calls looks;
+  options.capacity.set_cores(4);
+  options.java_version = [&](const std::string& java) {
+    looks.push_back(java);
+    return 21;
+  };
+  StartBoth();
+  worker_program->set_max_offload_time(1h);
+  pb::LaunchDriver driver = DriverLaunch();
+  pb::KeyValue& variable = *driver.mutable_description()->add_environment();
+  variable.set_key("JAVA_HOME");
+  variable.set_value("/jdk21");
+  pb::LaunchExecutor executor;
+  *executor.mutable_command()->add_environment() = variable;
+  Send(driver, Driver("waits"));
+  Send(driver, Driver("killed"));
+  Send(executor, Executor("app"));
+  Send(DriverLaunch(), Driver("other"));
+  Send(pb::KillProcess(), Driver("killed"));
+  world.RunFor(1s);
+  EXPECT_EQ(machine.calls, Calls{"start other"});
+  EXPECT_EQ(looks, Calls{"/usr/bin/java"});
+  EXPECT_EQ(master->reports[Driver("waits")].waiting_for(),
+            "has no answer from the file system of JAVA_HOME, " + Quoted("/jdk21"));
+  EXPECT_EQ(ExitOf(Driver("killed")).cause(), pb::Exit::NOT_STARTED);
+
+  world.RunFor(1h);
+  EXPECT_EQ(machine.specs.size(), 3);
+  EXPECT_EQ(machine.specs[Driver("waits")].command.at(0), "/jdk21/bin/java");
+  EXPECT_EQ(machine.specs[Executor("app")].command.at(0), "/jdk21/bin/java");
+  EXPECT_EQ(std::ranges::count(looks, "/jdk21/bin/java"), 3);  // one for all, and then one for each
+}
+
 TEST_F(WorkerTest, SaysAtOnceWhenItsFitnessChanges) {
   StartBoth();
   machine.observer.on_unfit("the disk is full");

@@ -43,7 +43,7 @@ struct WorkerOptions {
   // The job secret with this SparkAuthentication.secret_id, or without one the secret in use.
   // Empty if there is no such secret.
   std::function<std::string(std::optional<uint32_t> id)> job_secret = [](auto) { return ""; };
-  // Of the `java` at this path: 8, 11 and so on, or 0 if that cannot be told.
+  // Of the `java` at this path: 8, 11 and so on, or 0 if that cannot be told. Any thread.
   std::function<int(const std::string& java)> java_version = [](const auto&) { return 0; };
   // Looks a user up on this machine. kNotFound if there is none.
   std::function<Result<runtime::Account>(const std::string& name)> find_account;

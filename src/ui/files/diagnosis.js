@@ -73,7 +73,7 @@ export function whyWaiting(subject, job, reason) {
       null,
       !hasSome && REMEDIES[reason.kind],
       " ",
-      reason.kind !== "NO_WORKERS" &&
+      !["NO_WORKERS", "PREPARING"].includes(reason.kind) &&
         h(
           "a",
           {href: hrefWith({workers: isOpen ? null : "all"})},
