@@ -15,8 +15,9 @@
 namespace kindling::shim {
 namespace {
 
-pid_t ToNumber(std::string_view text) {
-  pid_t number = 0;
+template <class Number = pid_t>
+Number ToNumber(std::string_view text) {
+  Number number = 0;
   std::from_chars(text.data(), text.data() + text.size(), number);
   return number;
 }
@@ -38,9 +39,12 @@ std::optional<ProcessEntry> ReadEntry(const std::string& pid) {
     fields.at(number) = rest.substr(0, rest.find(' '));
     rest.remove_prefix(fields.at(number).size());
   }
+  int64_t ticks = 0;
+  for (size_t number = 14; number <= 17; ++number) ticks += ToNumber<int64_t>(fields.at(number));
   return ProcessEntry{.pid = ToNumber(pid),
                       .parent = ToNumber(fields[4]),
                       .session = ToNumber(fields[6]),
+                      .cpu_ticks = ticks,
                       .dead = fields[3] == "Z" && ToNumber(fields[20]) <= 1};
 }
 
