@@ -52,6 +52,22 @@ tests:
           - {labels: '{alertname="KindlingCommitsFailing",job="bad"}', value: 1}
           - {labels: '{alertname="KindlingWorkerNotRegistered",job="bad"}', value: 1}
 
+  - name: a leader that keeps crashing, but not one that restarts once, nor a standby
+    interval: 1m
+    input_series:
+      - {series: 'kindling_terms_total{job="crashing"}', values: 1x25}
+      - {series: 'kindling_process_start_time_seconds{job="crashing"}', values: 0+60x25}
+      - {series: 'kindling_terms_total{job="once"}', values: 1x25}
+      - {series: 'kindling_process_start_time_seconds{job="once"}', values: 0x14 900x10}
+      - {series: 'kindling_terms_total{job="standby",instance="a"}', values: 1x25}
+      - {series: 'kindling_process_start_time_seconds{job="standby",instance="a"}', values: 0x25}
+      - {series: 'kindling_process_start_time_seconds{job="standby",instance="b"}', values: 0+60x25}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="KindlingLeaderFlapping",job="crashing"}', value: 1}
+
   - name: latencies
     interval: 1m
     input_series:
