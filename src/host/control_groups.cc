@@ -178,11 +178,19 @@ shim::Isolation ControlGroups::FoldersOf(const std::string& tag) const {
   return isolation;
 }
 
-void ControlGroups::Remove(const std::string& tag) const {
+std::vector<std::string> ControlGroups::ListFoldersOf(const std::string& tag) const {
   const shim::Isolation isolation = FoldersOf(tag);
-  for (const std::string& folder : {isolation.cpu, isolation.cpu_accounting, isolation.memory}) {
-    if (!folder.empty()) rmdir(folder.c_str());
+  Words folders = {isolation.cpu, isolation.cpu_accounting, isolation.memory};
+  std::erase(folders, "");
+  return folders;
+}
+
+bool ControlGroups::Remove(const std::string& tag) const {
+  bool busy = false;
+  for (const std::string& folder : ListFoldersOf(tag)) {
+    if (rmdir(folder.c_str()) != 0 && errno == EBUSY) busy = true;
   }
+  return !busy;
 }
 
 }  // namespace kindling::host

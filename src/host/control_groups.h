@@ -32,8 +32,9 @@ class ControlGroups {
 
   // The folders for the process with this tag, which its shim makes and removes.
   shim::Isolation FoldersOf(const std::string& tag) const;
-  // For a process whose shim was killed.
-  void Remove(const std::string& tag) const;
+  // These are for a process whose shim was killed. Remove is false while a group is still in use.
+  std::vector<std::string> ListFoldersOf(const std::string& tag) const;
+  bool Remove(const std::string& tag) const;
 
  private:
   shim::Isolation parents_;

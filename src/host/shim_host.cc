@@ -25,6 +25,10 @@ using runtime::ProcessKey;
 using Cause = ProcessExit::Cause;
 
 constexpr Duration kPauseBetweenHunts = std::chrono::milliseconds(20);
+// One round can miss a process, as its environment reads as empty during an exec.
+constexpr int kFewestQuietRounds = 2;
+// A dying process holds its groups until its memory is freed. A job's own subgroups do for good.
+constexpr int kMostQuietRounds = 1500;
 constexpr Duration kPauseBetweenReads = std::chrono::seconds(1);
 constexpr Duration kOwnJavaLife = std::chrono::seconds(1);  // one search serves a burst of launches
 
@@ -195,6 +199,7 @@ std::optional<runtime::AdoptedProcess> ShimHost::AdoptOne(const ProcessKey& key)
     live_[key].tag = contents.origin.tag;
     ProcessExit exit = lost;
     exit.message = "its supervisor, kindling-shim, was killed while the worker was away";
+    if (HasOutlivedLease(contents.origin)) exit.cause = Cause::kLeaseExpired;
     HuntOrphans(key, {.tag = contents.origin.tag}, std::move(exit));
   } else {
     return std::nullopt;
@@ -314,8 +319,7 @@ void ShimHost::OnEvents(const ProcessKey& key) {
             .message = "kindling-shim ended at once; after an upgrade, restart the worker",
             .time = exit.time};
   }
-  // A shim that is stuck when the lease runs out has the kernel kill it.
-  if (exit.cause == Cause::kExited && contents.origin.leased && loop_.Now() >= lease_deadline_) {
+  if (exit.cause == Cause::kExited && HasOutlivedLease(contents.origin)) {
     exit.cause = Cause::kLeaseExpired;
   }
   OrphanHunt hunt{.tag = live.tag};
@@ -324,12 +328,18 @@ void ShimHost::OnEvents(const ProcessKey& key) {
   HuntOrphans(key, std::move(hunt), std::move(exit));
 }
 
+// A shim that is stuck when the lease runs out has the kernel kill it.
+bool ShimHost::HasOutlivedLease(const ProcessRecord::Origin& origin) const {
+  return origin.leased && loop_.Now() >= lease_deadline_;
+}
+
 void ShimHost::HuntOrphans(const ProcessKey& key, OrphanHunt hunt, ProcessExit exit) {
+  hunt.groups = groups_.ListFoldersOf(hunt.tag);
   runtime::Compute(
       loop_, [hunt = std::move(hunt)] { return KillOrphans(hunt); },
       lifetime_.Guard([this, key, exit = std::move(exit)](const OrphanHunt& outcome) {
-        if (outcome.finished) {
-          groups_.Remove(outcome.tag);
+        if (outcome.quiet_rounds >= kFewestQuietRounds &&
+            (groups_.Remove(outcome.tag) || outcome.quiet_rounds >= kMostQuietRounds)) {
           return Finish(key, exit);
         }
         live_.at(key).pending = loop_.After(

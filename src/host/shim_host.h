@@ -51,6 +51,7 @@ class ShimHost final : public runtime::ProcessHost {
   Result<Live> SpawnShim(const runtime::ProcessSpec& spec);
   void Watch(const runtime::ProcessKey& key, Live live);
   void OnEvents(const runtime::ProcessKey& key);
+  bool HasOutlivedLease(const ProcessRecord::Origin& origin) const;
   void HuntOrphans(const runtime::ProcessKey& key, OrphanHunt hunt, runtime::ProcessExit exit);
   void Finish(const runtime::ProcessKey& key, const runtime::ProcessExit& exit);
 

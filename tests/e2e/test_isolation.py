@@ -55,7 +55,8 @@ def test_cpu_and_peak_memory_of_the_whole_tree_are_kept(make_cluster, cgroups):
 @pytest.mark.parametrize("victim", ["job", "shim"])
 def test_a_job_is_weighed_by_its_cores_in_groups_that_go_with_it(cluster, victim):
     record = cluster.root / "starts"
-    driver_id = cluster.submit(f"record={record}", "hang", properties={"spark.driver.cores": "3"})
+    steps = ["fill=300", f"record={record}", "hang"]  # memory makes it slow to die
+    driver_id = cluster.submit(*steps, properties={"spark.driver.cores": "3"})
     (start,) = cluster.wait_until(lambda: starts(record), "the driver")
     groups = groups_of(start.pid)
     assert {name: folder.parent for name, folder in groups.items()} == OWN

@@ -177,6 +177,20 @@ TEST_F(LocalMachineTest, ALeasedJobEndsEvenIfItsShimIsFrozen) {
   EXPECT_EQ(ParentOf(pid), 0);
 }
 
+TEST_F(LocalMachineTest, AShimFoundKilledAfterItsLeaseIsPutDownToThat) {
+  auto spec = Spec("exec sleep 300");
+  spec.leased = true;
+  machine->processes().SetLeaseDeadline(real.loop().Now() + 1h);
+  const pid_t shim = ParentOf(Start(spec));
+  ASSERT_NE(shim, 0);
+  machine->processes().SetLeaseDeadline(real.loop().Now());
+  machine.reset();
+  kill(shim, SIGKILL);
+  waitpid(shim, nullptr, 0);
+  Open();
+  EXPECT_EQ(AwaitExit().cause, Cause::kLeaseExpired);
+}
+
 TEST_F(LocalMachineTest, TellsTheMachinesFaultFromTheJobs) {
   auto spec = Spec("");
   spec.command = {root / "absent"};
