@@ -112,6 +112,19 @@ TEST_F(LocalMachineTest, CleansUpAfterAKilledShim) {
   ExpectNoLitter();
 }
 
+TEST_F(LocalMachineTest, FindsAnOrphanThatOnlyItsControlGroupBetrays) {
+  const pid_t pid = Start(
+      Spec("cat /proc/self/cgroup > groups;"
+           "(setsid env -i /bin/sh -c 'echo $$ > orphan; exec /bin/sleep 300' &); exec sleep 300"));
+  ASSERT_TRUE(Await([&] { return !root.Read("work/d/orphan").empty(); }));
+  if (root.Read("work/d/groups").find("kindling-job-") == std::string::npos) {
+    GTEST_SKIP() << "this user may make no control groups";
+  }
+  kill(ParentOf(pid), SIGKILL);
+  AwaitExit();
+  EXPECT_EQ(ParentOf(std::stoi(root.Read("work/d/orphan"))), 0);
+}
+
 TEST_F(LocalMachineTest, AJobDiesWithItsShimEvenWhileNoWorkerWatches) {
   const pid_t pid = StartLitter("exec sleep 300");
   machine.reset();
