@@ -25,7 +25,6 @@ class Layout {
   std::string masters() const { return state() + "/masters"; }
   std::string lease() const { return state() + "/lease"; }
   std::string records() const { return state() + "/processes"; }
-  std::string spare_fifos() const { return state() + "/fifos"; }
   std::string scratch_lists() const { return state() + "/scratch"; }
   std::string trash() const { return state() + "/trash"; }
   std::string shuffle() const { return state() + "/shuffle"; }

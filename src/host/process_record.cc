@@ -47,18 +47,14 @@ Result<platform::File> OpenFifo(const std::string& path) {
   return platform::File::Open(path, O_RDWR | O_NONBLOCK);
 }
 
-Result<platform::File> MakeFifo(const std::string& path, SpareFifos& spares) {
-  spares.Take(path);
+Result<platform::File> MakeFifo(const std::string& path) {
   if (mkfifo(path.c_str(), 0600) != 0 && errno != EEXIST) return FailWithErrno(path, errno);
-  KINDLING_ASSIGN(platform::File fifo, OpenFifo(path));
-  DrainEvents(fifo);  // its last shim may be still on its way out, with an order unread
-  return fifo;
+  return OpenFifo(path);
 }
 
 }  // namespace
 
-Result<ProcessRecord::ShimFiles> ProcessRecord::Create(const Origin& origin,
-                                                       SpareFifos& spares) const {
+Result<ProcessRecord::ShimFiles> ProcessRecord::Create(const Origin& origin) const {
   Stored stored;
   stored.format = Text<28>::Of(kFormat);
   stored.boot_id = Text<60>::Of(origin.boot_id);
@@ -71,8 +67,8 @@ Result<ProcessRecord::ShimFiles> ProcessRecord::Create(const Origin& origin,
   ShimFiles files;
   KINDLING_ASSIGN(files.record, platform::File::Open(path_, O_WRONLY | O_CREAT | O_TRUNC));
   KINDLING_TRY(files.record.Write(bytes + origin.note + std::string(sizeof(shim::Usage), '\0')));
-  KINDLING_ASSIGN(files.events, MakeFifo(events_path(), spares));
-  KINDLING_ASSIGN(files.orders, MakeFifo(orders_path(), spares));
+  KINDLING_ASSIGN(files.events, MakeFifo(events_path()));
+  KINDLING_ASSIGN(files.orders, MakeFifo(orders_path()));
   return files;
 }
 
@@ -93,9 +89,7 @@ Result<ProcessRecord::Contents> ProcessRecord::Read() const {
                   usage};
 }
 
-void ProcessRecord::Remove(SpareFifos& spares) const {
-  spares.Keep(events_path());
-  spares.Keep(orders_path());
+void ProcessRecord::Remove() const {
   for (const std::string& path : {events_path(), orders_path(), path_}) unlink(path.c_str());
 }
 

@@ -5,7 +5,6 @@
 #include <string_view>
 #include <utility>
 
-#include "host/spare_fifos.h"
 #include "kindling/base/result.h"
 #include "kindling/base/units.h"
 #include "kindling/platform/file.h"
@@ -40,10 +39,10 @@ class ProcessRecord {
 
   explicit ProcessRecord(std::string path) : path_(std::move(path)) {}
 
-  Result<ShimFiles> Create(const Origin& origin, SpareFifos& spares) const;
+  Result<ShimFiles> Create(const Origin& origin) const;
   // kDamaged if it was never written whole.
   Result<Contents> Read() const;
-  void Remove(SpareFifos& spares) const;
+  void Remove() const;
 
   // The reading end of the events FIFO, which does not block.
   Result<platform::File> OpenEvents() const;

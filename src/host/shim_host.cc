@@ -30,7 +30,6 @@ constexpr int kFewestQuietRounds = 2;
 // A dying process holds its groups until its memory is freed. A job's own subgroups do for good.
 constexpr int kMostQuietRounds = 1500;
 constexpr Duration kPauseBetweenReads = std::chrono::seconds(1);
-constexpr Duration kOwnJavaLife = std::chrono::seconds(1);  // one search serves a burst of launches
 
 // As when the worker is out of descriptors. To call that job lost could make it run twice.
 bool MayBeReadLater(const Error& error) {
@@ -119,12 +118,7 @@ shim::Rotation RotationOf(const Settings& settings) {
 
 ShimHost::ShimHost(platform::EventLoop& loop, runtime::Random& random,
                    const MachineOptions& options, LocalFolder& folder, Janitor& janitor)
-    : loop_(loop),
-      random_(random),
-      options_(options),
-      folder_(folder),
-      janitor_(janitor),
-      spare_fifos_(folder.layout().spare_fifos()) {}
+    : loop_(loop), random_(random), options_(options), folder_(folder), janitor_(janitor) {}
 
 Result<> ShimHost::Open() {
   if (const std::string shim = options_.libexec_folder + "/kindling-shim"; !IsProgram(shim)) {
@@ -133,7 +127,6 @@ Result<> ShimHost::Open() {
   KINDLING_ASSIGN(const std::string boot_id, ReadWholeFile("/proc/sys/kernel/random/boot_id"));
   boot_id_ = Trim(boot_id);
   groups_ = OpenControlGroups(options_.settings);
-  KINDLING_TRY(MakeFolder(folder_.layout().spare_fifos(), 0700));
 
   // Running shims hold this file open, so it is never replaced. A deadline is void after a reboot.
   KINDLING_ASSIGN(lease_, platform::File::Open(folder_.layout().lease(), O_RDWR | O_CREAT));
@@ -166,7 +159,7 @@ std::vector<runtime::AdoptedProcess> ShimHost::Adopt(Observer observer) {
       folder_.Hold(*key);
       adopted.push_back(std::move(*process));
     } else {
-      RecordOf(*key).Remove(spare_fifos_);
+      RecordOf(*key).Remove();
     }
   }
   folder_.RemoveStrayScratch();
@@ -210,12 +203,8 @@ std::optional<runtime::AdoptedProcess> ShimHost::AdoptOne(const ProcessKey& key)
 Result<std::string> ShimHost::FindJava(const std::string& preferred_home) {
   std::string preferred = preferred_home + "/bin/java";
   if (preferred_home.starts_with('/') && IsProgram(preferred)) return preferred;
-  if (loop_.Now() >= own_java_expiry_) {
-    KINDLING_ASSIGN(Java java, host::FindJava(options_.java));
-    own_java_ = std::move(java.program);
-    own_java_expiry_ = loop_.Now() + kOwnJavaLife;
-  }
-  return own_java_;
+  KINDLING_ASSIGN(Java java, host::FindJava(options_.java));
+  return std::move(java.program);
 }
 
 Result<> ShimHost::Start(const runtime::ProcessSpec& spec) {
@@ -230,7 +219,7 @@ Result<> ShimHost::Start(const runtime::ProcessSpec& spec) {
   KINDLING_TRY(platform::ActAs(spec.account, write_files));
   auto live = SpawnShim(spec);
   if (!live) {
-    RecordOf(spec.key).Remove(spare_fifos_);
+    RecordOf(spec.key).Remove();
     return Failure(live.error());
   }
   Watch(spec.key, std::move(*live));
@@ -265,8 +254,7 @@ Result<ShimHost::Live> ShimHost::SpawnShim(const runtime::ProcessSpec& spec) {
                                                         shim::EncodePlan(PlanOf(spec, live.tag))));
 
   const ProcessRecord record = RecordOf(spec.key);
-  KINDLING_ASSIGN(const auto files,
-                  record.Create({boot_id_, live.tag, spec.note, spec.leased}, spare_fifos_));
+  KINDLING_ASSIGN(const auto files, record.Create({boot_id_, live.tag, spec.note, spec.leased}));
   KINDLING_ASSIGN(live.events, record.OpenEvents());
   platform::SpawnRequest request{
       .command = {options_.libexec_folder + "/kindling-shim", FileNameOf(spec.key)},
@@ -367,7 +355,7 @@ void ShimHost::Stop(const ProcessKey& key, Duration grace, const std::string& ve
 
 void ShimHost::Forget(const ProcessKey& key) {
   folder_.Release(key);
-  RecordOf(key).Remove(spare_fifos_);
+  RecordOf(key).Remove();
 }
 
 }  // namespace kindling::host

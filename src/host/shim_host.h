@@ -61,9 +61,6 @@ class ShimHost final : public runtime::ProcessHost {
   LocalFolder& folder_;
   Janitor& janitor_;
 
-  SpareFifos spare_fifos_;
-  std::string own_java_;
-  runtime::Instant own_java_expiry_;
   std::string boot_id_;
   ControlGroups groups_;
   platform::File lease_;
