@@ -30,14 +30,6 @@ def site(sandbox, tree):
     return Site(sandbox, tree)
 
 
-def has_ended(process):
-    """Its first thread can be a zombie while the others still hold its ports and locks."""
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
-    except psutil.NoSuchProcess:
-        return True
-
-
 def test_start_all_returns_registered_and_stop_all_returns_gone(site, stand_in):
     started = site.run("start-all.sh").check()
     log = site.home / f"logs/spark-me-{MASTER}-1-{socket.gethostname()}.out"
@@ -267,7 +259,7 @@ def test_status_and_log_rotation_are_as_in_spark(site):
         master = psutil.Process(site.pid(MASTER))
         assert master.nice() == 19
         master.kill()
-        wait_until(lambda: has_ended(master), "the master's end")
+        wait_until(lambda: not is_alive(master.pid), "the master's end")
     assert status() == (1, f"{site.pid_file(MASTER)} file is present but {MASTER} not running")
     assert sorted(log.suffix for log in (site.home / "logs").iterdir()) == [".1", ".2", ".out"]
 

@@ -17,8 +17,10 @@ Argument = str | Path
 
 
 def is_alive(pid: int) -> bool:
+    """Its first thread can be a zombie while the others still hold its ports and locks."""
     try:
-        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+        process = psutil.Process(pid)
+        return bool(process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
     except psutil.NoSuchProcess:
         return False
 
