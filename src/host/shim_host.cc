@@ -325,10 +325,12 @@ void ShimHost::HuntOrphans(const ProcessKey& key, OrphanHunt hunt, ProcessExit e
   hunt.groups = groups_.ListFoldersOf(hunt.tag);
   runtime::Compute(
       loop_, [hunt = std::move(hunt)] { return KillOrphans(hunt); },
-      lifetime_.Guard([this, key, exit = std::move(exit)](const OrphanHunt& outcome) {
-        if (outcome.quiet_rounds >= kFewestQuietRounds &&
-            (groups_.Remove(outcome.tag) || outcome.quiet_rounds >= kMostQuietRounds)) {
-          return Finish(key, exit);
+      lifetime_.Guard([this, key, exit = std::move(exit)](OrphanHunt outcome) {
+        if (outcome.quiet_rounds >= kFewestQuietRounds) {
+          if (groups_.Remove(outcome.tag) || outcome.quiet_rounds >= kMostQuietRounds) {
+            return Finish(key, exit);
+          }
+          outcome.sessions.clear();  // they are empty, and their numbers free for others
         }
         live_.at(key).pending = loop_.After(
             kPauseBetweenHunts, [this, key, outcome, exit] { HuntOrphans(key, outcome, exit); });
