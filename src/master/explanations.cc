@@ -44,7 +44,7 @@ std::optional<pb::WaitReason> Explanations::ReasonOf(const Driver& driver, Memo&
 
 std::optional<pb::WaitReason> Explanations::ReasonOf(const Driver& driver) {
   if (driver.waiting()) return WhyWaiting(driver, scheduler::Detail::kSummary);
-  if (auto reason = WhyNotStarted(driver)) return reason;
+  if (auto reason = WhyNotStarted(driver.attempt())) return reason;
   const Application* application = ApplicationOf(driver);
   if (application == nullptr || !application->executors.empty()) return std::nullopt;
   Reasons reasons = ReasonsOf(*application);
@@ -80,11 +80,18 @@ Result<rpc::Message> Explanations::Explain(const pb::Explain& request) {
     explanation.set_id(application->record.id());
     explanation.set_state(WithoutPrefix(ApplicationState_Name(application->record.state())));
     *explanation.mutable_reasons() = ReasonsOf(*application, detail);
+    for (const uint32_t number : application->executors) {
+      auto reason = WhyNotStarted(application->executor(number));
+      if (!reason) continue;
+      *explanation.add_reasons() = std::move(*reason);
+      break;
+    }
   } else if (driver != nullptr) {
     explanation.set_id(driver->record.id());
     explanation.set_state(WithoutPrefix(DriverState_Name(driver->record.state())));
     if (driver->waiting()) *explanation.add_reasons() = WhyWaiting(*driver, detail);
-    if (auto reason = WhyNotStarted(*driver)) *explanation.add_reasons() = std::move(*reason);
+    if (auto reason = WhyNotStarted(driver->attempt()))
+      *explanation.add_reasons() = std::move(*reason);
   } else {
     return UnknownId("driver or application", request.id());
   }
@@ -179,15 +186,19 @@ pb::WaitReason Explanations::WhyWaiting(const Driver& driver, scheduler::Detail 
       placement_.Updated().Explain(driver.record.sequence(), DemandOf(driver.record), detail));
 }
 
-std::optional<pb::WaitReason> Explanations::WhyNotStarted(const Driver& driver) const {
-  const pb::ProcessRecord* attempt = turn_.state().FindProcess(driver.attempt());
-  if (attempt == nullptr || attempt->has_exit()) return std::nullopt;
-  const auto& delays = fleet_.link(attempt->worker_id()).delays;
-  const auto delay = delays.find(driver.attempt());
+std::optional<pb::WaitReason> Explanations::WhyNotStarted(const ProcessKey& key) const {
+  const pb::ProcessRecord* process = turn_.state().FindProcess(key);
+  if (process == nullptr || process->has_exit()) return std::nullopt;
+  const auto& delays = fleet_.link(process->worker_id()).delays;
+  const auto delay = delays.find(key);
   if (delay == delays.end()) return std::nullopt;
   pb::WaitReason reason;
   reason.set_kind(pb::WaitReason::PREPARING);
-  reason.set_text(fmt::format("its worker, {}, {}", attempt->worker_id(), delay->second));
+  const bool is_driver = key.kind == pb::ProcessId::DRIVER;
+  if (!is_driver) reason.set_profile_id(process->profile_id());
+  reason.set_text(fmt::format("{} worker, {}, {}",
+                              is_driver ? "its" : fmt::format("executor {}'s", key.number),
+                              process->worker_id(), delay->second));
   return reason;
 }
 

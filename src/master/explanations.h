@@ -33,7 +33,7 @@ class Explanations {
 
  private:
   pb::WaitReason WhyWaiting(const Driver& driver, scheduler::Detail detail);
-  std::optional<pb::WaitReason> WhyNotStarted(const Driver& driver) const;
+  std::optional<pb::WaitReason> WhyNotStarted(const ProcessKey& key) const;
   const Application* ApplicationOf(const Driver& driver) const;
 
   const Turn& turn_;

@@ -201,10 +201,10 @@ void Processes::OnJavaAnswered(const std::string& java_home) {
 void Processes::WatchForDelay(const ProcessKey& key) {
   Process& process = processes_.at(key);
   process.delay_timer = loop_.After(kRemarkableDelay, [this, key, &process] {
-    const std::string delay = process.staging
-                                  ? redact::Redactor::MaskUrls(process.staging->Describe())
-                                  : "has no answer from the file system of JAVA_HOME, " +
-                                        Quoted(process.awaited_java_home);
+    const std::string delay =
+        process.staging ? redact::Redactor::MaskUrls(process.staging->Describe())
+                        : "has no answer from the file system of JAVA_HOME, " +
+                              Quoted(redactor_.MaskValue("JAVA_HOME", process.awaited_java_home));
     if (delay != process.report.waiting_for()) {
       log::Info("{} has not started, as this worker {}", worker::Describe(key), delay);
       process.report.set_waiting_for(delay);
@@ -258,7 +258,10 @@ Result<> Processes::StageExecutor(const ProcessKey& key, const pb::LaunchExecuto
 
 void Processes::OnStaged(const ProcessKey& key, const Result<>& outcome) {
   if (!outcome) return FailToStart(key, outcome.error());
-  processes_.at(key).EndStaging(Phase::kReady);
+  Process& process = processes_.at(key);
+  const bool was_delayed = process.report.has_waiting_for();
+  process.EndStaging(Phase::kReady);
+  if (was_delayed) delegate_.OnChanged(process.report);
   SpawnReady();
 }
 

@@ -107,6 +107,21 @@ TEST_F(MasterTest, ADriverThatIsSlowToStartIsExplainedInItsWorkersWords) {
   EXPECT_TRUE(reasons_after(report).empty());
 }
 
+TEST_F(MasterTest, AnExecutorThatIsSlowToStartIsExplainedToo) {
+  const rpc::RpcEndpointRef session = Join(Offer("w1", 1));
+  client.Send(Registration(5000));
+  Settle();
+  pb::ProcessReport report;
+  *report.mutable_id() = workers.All<pb::LaunchExecutor>().at(0).id();
+  report.set_waiting_for("has no answer");
+  session.Send(report);
+  Settle();
+  pb::Explain explain;
+  explain.set_id("app-0");
+  EXPECT_EQ(Ask<pb::Explanation>(explain).value().reasons().rbegin()->text(),
+            "executor 0's worker, w1, has no answer");
+}
+
 TEST_F(MasterTest, ASubmissionAndItsPlacementShareOneSyncThatPrecedesTheLaunch) {
   Join(Offer("w1", 1));
   const uint64_t writes = disk.writes();

@@ -141,10 +141,9 @@ TEST_F(WorkerTest, SaysWhichFileADriverWaitsForAndWhy) {
   world.RunFor(5s);
   EXPECT_TRUE(master->registrations.at(0).processes(0).has_waiting_for());
   std::exchange(machine.transfers.back().done, nullptr)({});
-  machine.observer.on_started(Driver("d"), {77});
   world.RunFor(2s);
-  EXPECT_EQ(master->reports[Driver("d")].pid(), 77);
-  EXPECT_FALSE(master->reports[Driver("d")].has_waiting_for());
+  EXPECT_FALSE(master->reports.at(Driver("d")).has_waiting_for());
+  EXPECT_TRUE(machine.specs.contains(Driver("d")));
 }
 
 TEST_F(WorkerTest, AJavaHomeThatHangsHoldsUpOnlyTheJobsThatNameIt) {
@@ -163,7 +162,11 @@ TEST_F(WorkerTest, AJavaHomeThatHangsHoldsUpOnlyTheJobsThatNameIt) {
   pb::LaunchExecutor executor;
   *executor.mutable_command()->add_environment() = variable;
   Send(driver, Driver("waits"));
+  variable.set_value("/secret/jdk");
   Send(driver, Driver("killed"));
+  world.RunFor(1s);
+  EXPECT_TRUE(
+      master->reports[Driver("killed")].waiting_for().ends_with(Quoted("*********(redacted)")));
   Send(executor, Executor("app"));
   Send(DriverLaunch(), Driver("other"));
   Send(pb::KillProcess(), Driver("killed"));
