@@ -40,7 +40,8 @@ fi
 if ((${#javascript[@]})); then
   export NODE_PATH=/usr/share/nodejs # Debian's modules, for a Node.js that is not Debian's
   check tsc /usr/bin/tsc --project src/ui
-  check eslint /usr/bin/eslint "${javascript[@]}"
+  # The default format needs modules that Debian's package only recommends.
+  check eslint /usr/bin/eslint --format unix "${javascript[@]}"
 fi
 if ((${#cpp[@]})); then
   check clang-format clang-format-19 --dry-run --Werror "${cpp[@]}"
