@@ -1,5 +1,7 @@
 #include "platform/asio_loop.h"
 
+#include <unistd.h>
+
 #include <asio/basic_waitable_timer.hpp>
 #include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
@@ -7,11 +9,14 @@
 #include <asio/post.hpp>
 #include <asio/signal_set.hpp>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <mutex>
 #include <unordered_map>
 
 #include "kindling/base/check.h"
+#include "kindling/base/log.h"
 #include "platform/thread_pool.h"
 
 namespace kindling::platform {
@@ -19,6 +24,12 @@ namespace {
 
 using runtime::Handle;
 using runtime::Task;
+
+constexpr size_t kUsualThreads = 64;
+// Work on a mount that hangs keeps its thread, even after its job has been killed.
+constexpr size_t kMostThreads = 1024;
+constexpr Duration kStallCheckInterval = std::chrono::milliseconds(500);
+constexpr std::chrono::seconds kPatienceAtExit(5);
 
 // Naming the executor spares every operation asio's type erasure.
 using Executor = asio::io_context::executor_type;
@@ -127,6 +138,17 @@ struct SignalWatch : std::enable_shared_from_this<SignalWatch> {
   bool cancelled = false;
 };
 
+// The work may wake while the program exits, so static objects must not be destroyed under it.
+void AbandonWork() {
+  log::Warn("Giving up on background work after {} s. A file system may be hanging.",
+            kPatienceAtExit.count());
+  const auto exit_at_once = [](int status, void*) {
+    std::fflush(nullptr);
+    _exit(status);
+  };
+  on_exit(exit_at_once, nullptr);
+}
+
 class RealLoop final : public AsioLoop {
  public:
   RealLoop() { door_->loop = this; }
@@ -139,7 +161,7 @@ class RealLoop final : public AsioLoop {
     // The destructors of dropped tasks may still post and offload, which now does nothing.
     closing_ = true;
     workers_.DropWaiting();
-    workers_.AwaitIdle();
+    if (!workers_.AwaitIdleFor(kPatienceAtExit)) AbandonWork();
     std::exchange(completions_, {}).clear();
     std::exchange(watches_, {}).clear();
     context_.DropHandlers();
@@ -168,7 +190,10 @@ class RealLoop final : public AsioLoop {
     return HandleOf(timer);
   }
 
-  void Offload(Task work, Task done) override { RunOn(workers_, std::move(work), std::move(done)); }
+  void Offload(Task work, Task done) override {
+    RunOn(workers_, std::move(work), std::move(done));
+    if (completions_.size() > kUsualThreads) WatchForStall();
+  }
 
   void OffloadLookup(Task work, Task done) override {
     RunOn(resolvers_, std::move(work), std::move(done));
@@ -232,14 +257,23 @@ class RealLoop final : public AsioLoop {
     });
   }
 
+  void WatchForStall() {
+    if (std::exchange(watching_for_stall_, true)) return;
+    After(kStallCheckInterval, [this] {
+      watching_for_stall_ = false;
+      if (workers_.RelieveStall(kStallCheckInterval, kMostThreads)) WatchForStall();
+    }).Detach();
+  }
+
   Context context_;
   asio::executor_work_guard<Executor> never_out_of_work_{context_.get_executor()};
   std::shared_ptr<Door> door_ = std::make_shared<Door>();
-  ThreadPool workers_{64};
+  ThreadPool workers_{kUsualThreads};
   ThreadPool resolvers_{32};
   std::unordered_map<uint64_t, Task> completions_;
   std::unordered_map<int, std::shared_ptr<ReadWatch>> watches_;
   uint64_t last_offload_ = 0;
+  bool watching_for_stall_ = false;
   bool closing_ = false;
 };
 

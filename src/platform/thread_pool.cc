@@ -2,6 +2,8 @@
 
 #include <openssl/crypto.h>
 
+#include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <csignal>
 #include <deque>
@@ -36,7 +38,16 @@ bool StartWithSignalsBlocked(runtime::Task body) {
 
 }  // namespace
 
-struct ThreadPool::Shared {
+struct ThreadPool::Shared : std::enable_shared_from_this<Shared> {
+  bool IsIdle() const { return running == 0 && waiting.empty(); }
+
+  void StartThreadsUpTo(size_t limit) {
+    while (threads < std::min(limit, waiting.size() + running) &&
+           StartWithSignalsBlocked([self = shared_from_this()] { self->Serve(); })) {
+      ++threads;
+    }
+  }
+
   void Serve() {
     std::unique_lock lock(mutex);
     while (work_arrived.wait_for(lock, kIdleLife, [&] { return closed || !waiting.empty(); }) &&
@@ -50,6 +61,7 @@ struct ThreadPool::Shared {
     runtime::Task task = std::move(waiting.front());
     waiting.pop_front();
     ++running;
+    last_begun = std::chrono::steady_clock::now();
     lock.unlock();
     task();
     task = nullptr;
@@ -64,6 +76,7 @@ struct ThreadPool::Shared {
   std::deque<runtime::Task> waiting;
   size_t threads = 0;
   size_t running = 0;
+  std::chrono::steady_clock::time_point last_begun;
   bool closed = false;
 };
 
@@ -82,14 +95,20 @@ void ThreadPool::Run(runtime::Task task) {
   Shared& pool = *shared_;
   std::unique_lock lock(pool.mutex);
   pool.waiting.push_back(std::move(task));
-  if (pool.waiting.size() + pool.running > pool.threads && pool.threads < pool.max_threads &&
-      StartWithSignalsBlocked([shared = shared_] { shared->Serve(); })) {
-    ++pool.threads;
-  }
+  pool.StartThreadsUpTo(pool.max_threads);
   // At the user's limit on processes, blocking the caller is better than never finishing.
   if (pool.threads == 0) return pool.RunNext(lock);
   lock.unlock();
   pool.work_arrived.notify_one();
+}
+
+bool ThreadPool::RelieveStall(Duration patience, size_t most_threads) {
+  Shared& pool = *shared_;
+  const std::lock_guard lock(pool.mutex);
+  if (std::chrono::steady_clock::now() - pool.last_begun >= patience) {
+    pool.StartThreadsUpTo(most_threads);
+  }
+  return !pool.waiting.empty();
 }
 
 void ThreadPool::DropWaiting() {
@@ -100,8 +119,12 @@ void ThreadPool::DropWaiting() {
 
 void ThreadPool::AwaitIdle() {
   std::unique_lock lock(shared_->mutex);
-  shared_->became_idle.wait(lock,
-                            [&] { return shared_->running == 0 && shared_->waiting.empty(); });
+  shared_->became_idle.wait(lock, [&] { return shared_->IsIdle(); });
+}
+
+bool ThreadPool::AwaitIdleFor(Duration patience) {
+  std::unique_lock lock(shared_->mutex);
+  return shared_->became_idle.wait_for(lock, patience, [&] { return shared_->IsIdle(); });
 }
 
 }  // namespace kindling::platform

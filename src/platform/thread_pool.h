@@ -18,8 +18,13 @@ class ThreadPool {
   ~ThreadPool();
 
   void Run(runtime::Task task);
+  // If tasks wait and none has begun for `patience`, gives each a thread, up to `most_threads` in
+  // all. Returns whether any task waits.
+  bool RelieveStall(Duration patience, size_t most_threads);
   void DropWaiting();
   void AwaitIdle();
+  // Returns whether it became idle.
+  bool AwaitIdleFor(Duration patience);
 
  private:
   struct Shared;

@@ -89,7 +89,7 @@ TEST_F(LoopTest, ATimerThatIsAlreadyDueCanStillBeCancelled) {
 TEST_F(LoopTest, StuckWorkAndLookupsHoldUpNoOtherWork) {
   name_service_hangs = true;
   int finished = 0;
-  for (int i = 0; i < 20; ++i) {
+  for (int i = 0; i < 200; ++i) {
     loop.Offload([] { name_service_hangs.wait(true); }, [&] { ++finished; });
   }
   for (int i = 0; i < 100; ++i) {
@@ -99,7 +99,7 @@ TEST_F(LoopTest, StuckWorkAndLookupsHoldUpNoOtherWork) {
   EXPECT_EQ(finished, 0);
   name_service_hangs = false;
   name_service_hangs.notify_all();
-  RunUntil([&] { return finished == 120; });
+  RunUntil([&] { return finished == 300; });
 }
 
 TEST_F(LoopTest, WatchesADescriptorWhileItStaysReadable) {

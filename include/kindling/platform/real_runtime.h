@@ -7,7 +7,8 @@
 namespace kindling::platform {
 
 // The real loop, with what only real programs need of it. Offloaded work starts at once, on a
-// thread of its own, up to 64 pieces at a time. Background threads block all signals.
+// thread of its own, up to 64 pieces at a time, or 1,024 while those are stuck. Background threads
+// block all signals.
 class EventLoop : public runtime::Loop {
  public:
   // Calls `on_readable` again and again while `descriptor` is readable or hung up. It must be a
@@ -24,7 +25,7 @@ class EventLoop : public runtime::Loop {
 };
 
 // The loop, network and randomly seeded generator of a program. Create it first and destroy it
-// last; the destructor waits for offloaded work that has begun, and drops all other tasks.
+// last; the destructor waits up to 5 s for offloaded work that has begun, and drops the rest.
 // Writing to a closed stream raises no SIGPIPE, and every descriptor is closed on exec.
 class RealRuntime {
  public:
