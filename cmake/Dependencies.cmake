@@ -10,7 +10,6 @@ endif()
 # Libraries that more than one module links. A library with one user is found beside that user.
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
-find_package(tl-expected REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
 unset(Protobuf_LITE_LIBRARY_RELEASE CACHE)  # a build folder may remember the shared one

@@ -18,7 +18,7 @@ endwhile()
 foreach(name IN LISTS exported)
   add_library(Kindling::${name} ALIAS kindling_${name})
   set_target_properties(kindling_${name} PROPERTIES EXPORT_NAME ${name})
-  target_compile_features(kindling_${name} INTERFACE cxx_std_20)
+  target_compile_features(kindling_${name} INTERFACE cxx_std_23)
   install(TARGETS kindling_${name} EXPORT Kindling DESTINATION lib COMPONENT dev
           INCLUDES DESTINATION include)
   if(IS_DIRECTORY "${PROJECT_SOURCE_DIR}/include/kindling/${name}")

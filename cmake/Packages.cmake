@@ -29,5 +29,5 @@ set(CPACK_DEBIAN_DEV_PACKAGE_NAME libkindling-dev)
 set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEV_DESCRIPTION "Static libraries and headers of Kindling's RPC layer and client.")
 set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS
-    "libexpected-dev, libfmt-dev, libprotobuf-dev, libsqlite3-dev, libssl-dev, zlib1g-dev")
+    "libfmt-dev, libprotobuf-dev, libsqlite3-dev, libssl-dev, zlib1g-dev")
 include(CPack)

@@ -1,19 +1,27 @@
 # Compiler and linker settings shared by every target.
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Kindling needs GCC 16, and ${CMAKE_CXX_COMPILER} is "
+          "${CMAKE_CXX_COMPILER_VERSION}. Name another in CC and CXX, and configure with --fresh.")
+endif()
+
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # there are none, and ccache cannot cache what is scanned
+set(CMAKE_LINKER_TYPE MOLD)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# Relative paths let every checkout on a machine share one compiler cache.
+# Relative paths let every checkout on a machine share one compiler cache. The compiler is known by
+# its version, as its file may be a wrapper that outlives an upgrade.
 set(CMAKE_CXX_COMPILER_LAUNCHER
-    env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1 ccache)
+    env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1
+    "CCACHE_COMPILERCHECK=string:${CMAKE_CXX_COMPILER_ID}-${CMAKE_CXX_COMPILER_VERSION}" ccache)
 
 add_compile_options(-ffunction-sections -fdata-sections -fstack-protector-strong)
-add_link_options(-fuse-ld=mold -Wl,--gc-sections -Wl,--as-needed -Wl,-z,relro -Wl,-z,now)
+add_link_options(-Wl,--gc-sections -Wl,--as-needed -Wl,-z,relro -Wl,-z,now)
 
 set(KINDLING_WARNINGS -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual
-    -Wno-missing-field-initializers
-    -Wno-restrict)  # g++ 12 reports impossible overlaps inside std::string at -O2
+    -Wno-missing-field-initializers)
 
 set(KINDLING_SANITIZE "" CACHE STRING "Value for -fsanitize=, or empty")
 if(KINDLING_SANITIZE)

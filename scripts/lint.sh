@@ -20,7 +20,7 @@ while IFS= read -r file; do
     *.sh | *.bash | *.sh.template | .ci/run | */postinst) shell+=("$file") ;;
     */test_*.py | tests/*/jobs/*.py) python+=("$file") ;;
     *.py) python+=("$file") typed+=("$file") ;;
-    src/*.js) javascript+=("$file") ;;
+    *.js) javascript+=("$file") ;;
   esac
 done <<<"$listing"
 
@@ -38,13 +38,11 @@ if ((${#typed[@]})); then
   check mypy "$KINDLING_PYTHON" -m mypy --no-error-summary "${typed[@]}"
 fi
 if ((${#javascript[@]})); then
-  export NODE_PATH=/usr/share/nodejs # Debian's modules, for a Node.js that is not Debian's
-  check tsc /usr/bin/tsc --project src/ui
-  # The default format needs modules that Debian's package only recommends.
-  check eslint /usr/bin/eslint --format unix "${javascript[@]}"
+  check tsc node_modules/.bin/tsc --project src/ui
+  check eslint node_modules/.bin/eslint "${javascript[@]}"
 fi
 if ((${#cpp[@]})); then
-  check clang-format clang-format-19 --dry-run --Werror "${cpp[@]}"
+  check clang-format clang-format-22 --dry-run --Werror "${cpp[@]}"
   check clang-tidy "$KINDLING_PYTHON" scripts/tidy.py "${cpp[@]}"
 fi
 

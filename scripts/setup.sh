@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what Kindling needs on Debian 12, and does nothing if it is all there.
+# Installs what Kindling needs on Debian 12, and does nothing if it is all there. GCC 16 and
+# CMake 4.4 must be on PATH already, and for the linters Node.js 26.
 #
 #   scripts/setup.sh        what building and running needs; prints the SPARK_HOME to use
 #   scripts/setup.sh test   also the linters, the test tools and both Spark releases under test
@@ -9,16 +10,16 @@ set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 
 BUILD_PACKAGES=(
-  ccache cmake g++ mold ninja-build pkgconf protobuf-compiler
+  ccache libc6-dev mold ninja-build pkgconf protobuf-compiler
   libasio-dev libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libcli11-dev
-  libcurl4-openssl-dev libexpected-dev libfmt-dev libgtest-dev libprotobuf-dev libspdlog-dev
+  libcurl4-openssl-dev libfmt-dev libgtest-dev libprotobuf-dev libspdlog-dev
   libarchive-dev libbenchmark-dev libre2-dev libsqlite3-dev libssl-dev libzip-dev zlib1g-dev
   libmimalloc-dev libzookeeper-mt-dev ca-certificates dpkg-dev file lowdown procps python3
 )
 TEST_PACKAGES=(
-  black clang-format-19 clang-tidy-19 clang-tools-19 flake8 git man-db mypy shellcheck systemd
-  clang-19 libclang-rt-19-dev curl iproute2 libwrap0 openssh-client openssl socat
-  chromium chromium-driver eslint node-typescript python3-selenium
+  black clang-format-22 clang-tidy-22 clang-tools-22 flake8 git man-db mypy shellcheck systemd
+  clang-22 libclang-rt-22-dev curl iproute2 libwrap0 openssh-client openssl socat
+  chromium chromium-driver python3-selenium
   python3-jsonschema python3-psutil python3-pytest python3-pytest-timeout python3-yaml
 )
 FROM_CONDA_FORGE=(--yes --quiet --override-channels --channel conda-forge)
@@ -93,6 +94,11 @@ unpack() {
   mv --no-target-directory "$folder.draft" "$folder"
 }
 
+install_node_modules() (
+  cd "$KINDLING_SOURCE"
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --no-audit --no-fund
+)
+
 installed_pyspark() {
   python3 -c 'import importlib.util
 spec = importlib.util.find_spec("pyspark")
@@ -118,6 +124,7 @@ if [[ $* == long ]]; then
 fi
 
 if [[ $* != "" ]]; then
+  install_node_modules >&2
   unpack openssh-server >&2
   unpack prometheus >&2 # for promtool
   install_spark "$KINDLING_TEST_SPARK_3" >&2

@@ -51,7 +51,7 @@ def write_database(files: list[Path], database: Path) -> dict[Path, str]:
     entries = {Path(e["file"]): e for e in json.loads((BUILD / database.name).read_text())}
     for file in files:
         if file.suffix != ".h" and file not in entries:
-            command = f"/usr/bin/c++ -std=c++20 -c {file.relative_to(ROOT)}"
+            command = f"c++ -std=c++23 -c {file.relative_to(ROOT)}"
             entries[file] = {"directory": str(ROOT), "file": str(file), "command": command}
     needs_includers = any(file.suffix == ".h" for file in files)
     entries = {
@@ -71,7 +71,7 @@ def resolve(name: str) -> Path:
 def scan(files: list[Path], database: Path) -> list[Unit]:
     commands = write_database(files, database)
     report = output_of(
-        "clang-scan-deps-19", "-format=experimental-full", f"-compilation-database={database}"
+        "clang-scan-deps-22", "-format=experimental-full", f"-compilation-database={database}"
     )
     units = []
     for scanned in json.loads(report)["translation-units"]:
@@ -101,14 +101,14 @@ def digest(path: Path) -> str:
 def receipt(unit: Unit) -> Path:
     """The file whose existence says that this unit has passed."""
     settings = [ROOT / folder / ".clang-tidy" for folder in unit.source.relative_to(ROOT).parents]
-    files = [Path("/usr/bin/clang-tidy-19"), *filter(Path.exists, settings), *unit.inputs]
+    files = [Path("/usr/bin/clang-tidy-22"), *filter(Path.exists, settings), *unit.inputs]
     lines = [unit.command, *(f"{file} {digest(file)}" for file in files)]
     portable = sorted(line.replace(str(ROOT), "") for line in lines)
     return PASSED / hashlib.sha256("\n".join(portable).encode()).hexdigest()
 
 
 def check(source: Path, passed: Path, database: Path) -> bool:
-    command = ["clang-tidy-19", "--quiet", f"-p={database.parent}", str(source)]
+    command = ["clang-tidy-22", "--quiet", f"-p={database.parent}", str(source)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout or done.stderr, end="", flush=True)

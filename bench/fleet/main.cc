@@ -45,7 +45,7 @@ class Fleet {
       ended |= size == 0;
     });
     while (true) {
-      runtime_.loop().RunUntil([&] { return ended || unread.find('\n') != std::string::npos; });
+      runtime_.loop().RunUntil([&] { return ended || unread.contains('\n'); });
       if (unread.empty()) return {};
       const std::string order = unread.substr(0, unread.find('\n'));
       unread.erase(0, order.size() + 1);

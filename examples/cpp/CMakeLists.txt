@@ -1,5 +1,5 @@
 # cmake -S examples/cpp -B DIR -DCMAKE_PREFIX_PATH=INSTALLATION && cmake --build DIR
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(KindlingExamples CXX)
 
 if(NOT TARGET Kindling::rpc)  # it is, inside Kindling's own build

@@ -1,12 +1,20 @@
 # Kindling with Java, Python and a Spark. From the top of the checkout:
 #   docker build -f packaging/docker/Dockerfile -t kindling .
 FROM debian:12 AS build
+COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
 WORKDIR /source
 COPY . .
-RUN ln -s "$(scripts/setup.sh)" /spark \
+RUN cp -rL "$(scripts/setup.sh)" /opt/spark
+# Debian 12 has neither GCC 16 nor CMake 4.4. conda-forge's compiler is pointed at Debian's
+# libraries, and loses the specs that would have the programs search its own folder.
+RUN create="micromamba create --yes --override-channels --channel conda-forge --prefix" \
+    && $create /opt/gcc "gxx_impl_linux-$(uname -m | sed s/x86_//)=16" \
+    && rm /opt/gcc/lib/gcc/*/*/specs \
+    && $create /opt/cmake cmake=4.4
+RUN gnu=/opt/gcc/bin/$(uname -m)-conda-linux-gnu \
+    && export CC="$gnu-gcc --sysroot=/" CXX="$gnu-g++ --sysroot=/" PATH="$PATH:/opt/cmake/bin" \
     && cmake --preset release -DKINDLING_TESTS=OFF \
-    && cmake --build --preset release --target package \
-    && cp -rL /spark /opt/spark
+    && cmake --build --preset release --target package
 
 FROM debian:12-slim
 COPY --from=build /opt/spark /opt/spark

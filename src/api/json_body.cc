@@ -89,7 +89,7 @@ Result<JsonBody> JsonBody::Parse(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   if (Trim(text).empty()) return Fail(ErrorCode::kInvalid, "the body is empty");
-  if (text.substr(0, 4).find('\0') != std::string_view::npos) {
+  if (text.substr(0, 4).contains('\0')) {
     return Fail(ErrorCode::kInvalid, "the body looks like UTF-16: send JSON as UTF-8");
   }
 

@@ -15,7 +15,7 @@ namespace {
 // As for a servlet, fields may be in the query as well as the body.
 Result<http::Fields> FormOf(const http::Request& request) {
   KINDLING_ASSIGN(http::Fields form, http::ParseForm(request.body));
-  form.insert(form.end(), request.query.begin(), request.query.end());
+  form.append_range(request.query);
   return form;
 }
 

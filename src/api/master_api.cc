@@ -29,14 +29,14 @@ enum class Port : uint8_t { kWebUi, kSubmission };
 Routes Refused(Routes routes, const Failure& refusal) {
   for (http::Route& route : routes) {
     if (route.access == http::Route::Access::kOpen) continue;
-    route.handler = [error = refusal.value()](http::Exchange& call) { call.Fail(error); };
+    route.handler = [error = refusal.error()](http::Exchange& call) { call.Fail(error); };
   }
   return routes;
 }
 
 Routes OnlyFor(const PortRules& rules, Routes routes, const Failure& refusal) {
   for (http::Route& route : routes) {
-    route.handler = [rules, error = refusal.value(), serve = route.handler](http::Exchange& call) {
+    route.handler = [rules, error = refusal.error(), serve = route.handler](http::Exchange& call) {
       if (!rules.LetsChangeWorkers(call.caller())) return call.Fail(error);
       serve(call);
     };

@@ -164,7 +164,7 @@ struct ExecutorQuery {
     std::vector<const pb::ProcessRecord*> matches;
     for (const pb::ProcessRecord& executor : application.executors()) {
       if (after && rank(&executor) <= direction * *after) continue;
-      if (states.empty() || std::ranges::count(states, executor.state()) > 0) {
+      if (states.empty() || std::ranges::contains(states, executor.state())) {
         matches.push_back(&executor);
       }
     }

@@ -57,7 +57,7 @@ std::string FrontPageFrom(const http::Request& request) {
 std::string EscapeHtml(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
-    const bool is_special = std::string_view("&<>\"'").find(c) != std::string_view::npos;
+    const bool is_special = std::string_view("&<>\"'").contains(c);
     escaped += is_special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
   }
   return escaped;

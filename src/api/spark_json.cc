@@ -8,7 +8,7 @@ namespace {
 
 bool Holds(const pb::Capacity& capacity, const std::string& name, const std::string& address) {
   return std::ranges::any_of(capacity.resources(), [&](const pb::ResourceAddresses& resource) {
-    return resource.name() == name && std::ranges::count(resource.addresses(), address) > 0;
+    return resource.name() == name && std::ranges::contains(resource.addresses(), address);
   });
 }
 

@@ -92,7 +92,7 @@ void Create(const Context& context, http::Exchange& call, Submission submission)
 
 void ReadAndCreate(const Context& context, http::Exchange& call) {
   ReadSubmission(context, call, ParseSparkSubmission, [&](Result<Submission> submission) {
-    if (!submission) return call.Fail(Fail("Malformed request", submission.error()).value());
+    if (!submission) return call.Fail(Fail("Malformed request", submission.error()).error());
     Create(context, call, std::move(*submission));
   });
 }

@@ -33,7 +33,7 @@ Result<std::vector<std::string>> CommandFor(const StagerOptions& options,
   }
   KINDLING_ASSIGN(const std::string java, options.find_java());
   auto class_path = SplitList(ValueOr(request.properties, "spark.driver.extraClassPath"), ':');
-  class_path.insert(class_path.end(), options.class_path.begin(), options.class_path.end());
+  class_path.append_range(options.class_path);
   return {{options.fetch_program, parent, "hadoop", java, Join(class_path, ":")}};
 }
 
@@ -56,7 +56,7 @@ Result<platform::File> InputFor(const StagerOptions& options, const runtime::Sta
   }
   std::string input;
   for (const std::string& field : fields) {
-    if (field.find('\0') != std::string::npos) {
+    if (field.contains('\0')) {
       return Fail(ErrorCode::kInvalid, "the URI or a spark.hadoop.* setting holds a zero byte");
     }
     input.append(field).push_back('\0');
@@ -84,9 +84,8 @@ std::string CauseIn(std::string_view output) {
   });
   lines.erase(trailer, lines.end());
   std::string cause = Join(lines, " ").substr(0, kCauseBytes);
-  if (cause.find("ClassNotFoundException") != std::string::npos ||
-      cause.find("NoClassDefFoundError") != std::string::npos ||
-      cause.find("No FileSystem for scheme") != std::string::npos) {
+  if (cause.contains("ClassNotFoundException") || cause.contains("NoClassDefFoundError") ||
+      cause.contains("No FileSystem for scheme")) {
     cause +=
         ". Put this file system's jars (hadoop-aws and its SDK for s3a) in the worker's "
         "SPARK_HOME/jars";

@@ -114,7 +114,7 @@ void Replicas::Spread(const std::string& sha256, Done done) {
 void Replicas::MeetPeers() {
   const std::vector<HostPort> masters = options_.masters();
   std::erase_if(peers_, [&](const auto& entry) {
-    return entry.second.away && std::ranges::count(masters, entry.first) == 0;
+    return entry.second.away && !std::ranges::contains(masters, entry.first);
   });
   for (const HostPort& address : masters) {
     if (address != options_.address && peers_.try_emplace(address).second) Probe(address);
@@ -127,7 +127,7 @@ void Replicas::Probe(const HostPort& address) {
   pb::CheckExistence probe;
   probe.set_name(kEndpointName);
   const auto on_reply = [this, address](const Result<pb::Boolean>& exists) {
-    OnProbed(address, exists.map([](const pb::Boolean&) {}));
+    OnProbed(address, exists.transform([](const pb::Boolean&) {}));
   };
   peer.probe = peer.ref.Sibling("endpoint-verifier")
                    .Ask<pb::Boolean>(std::move(probe), on_reply, kProbeTimeout);

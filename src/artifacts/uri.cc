@@ -31,8 +31,8 @@ Result<ArtifactUri> ArtifactUri::Parse(std::string_view uri) {
   KINDLING_TRY(CheckSha256(sha256));
   const std::string_view encoded = uri.substr(slash + 1);
   std::string name = PercentDecode(encoded.substr(0, encoded.find('#')));
-  if (name.empty() || name == "." || name == ".." || name.size() > NAME_MAX ||
-      name.find('/') != std::string::npos || name.find('\0') != std::string::npos) {
+  if (name.empty() || name == "." || name == ".." || name.size() > NAME_MAX || name.contains('/') ||
+      name.contains('\0')) {
     return Fail(ErrorCode::kInvalid, "{} is not a plain file name", Quoted(name));
   }
   return ArtifactUri{std::string(sha256), std::move(name)};

@@ -1,6 +1,5 @@
 find_package(spdlog REQUIRED)  # used header-only, by log.cc alone
 kindling_module(base)
-target_link_libraries(kindling_base PUBLIC tl::expected)
 target_compile_definitions(kindling_base PUBLIC
                            $<TARGET_PROPERTY:fmt::fmt,INTERFACE_COMPILE_DEFINITIONS>)
 set_source_files_properties(version.cc PROPERTIES

@@ -24,7 +24,7 @@ bool IsIpv6(const std::string& text) {
 Result<HostPort> ParseMaster(std::string_view text) {
   if (ToLower(text).starts_with(kScheme)) text.remove_prefix(kScheme.size());
   if (text.ends_with('/')) text.remove_suffix(1);
-  if (text.find("://") != std::string_view::npos) {
+  if (text.contains("://")) {
     return Fail(ErrorCode::kInvalid, "it must start with {}", kScheme);
   }
   HostPort master{.port = kDefaultMasterPort};
@@ -44,7 +44,7 @@ Result<HostPort> ParseMaster(std::string_view text) {
 }  // namespace
 
 std::string HostPort::UrlHost() const {
-  return host.find(':') == std::string::npos ? host : fmt::format("[{}]", host);
+  return host.contains(':') ? fmt::format("[{}]", host) : host;
 }
 
 std::string HostPort::ToString() const { return fmt::format("{}:{}", UrlHost(), port); }
@@ -73,7 +73,7 @@ Result<std::vector<HostPort>> ParseMasterUrl(std::string_view url) {
   for (const std::string& item : items) {
     Result<HostPort> master = ParseMaster(item);
     if (!master) return Fail(context, master.error());
-    if (std::ranges::count(masters, *master) == 0) masters.push_back(std::move(*master));
+    if (!std::ranges::contains(masters, *master)) masters.push_back(std::move(*master));
   }
   return masters;
 }

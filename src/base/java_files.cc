@@ -8,8 +8,7 @@ namespace {
 std::string Escaped(std::string_view text, std::string_view special) {
   std::string escaped;
   for (const char c : text) {
-    const bool is_special =
-        static_cast<unsigned char>(c) <= ' ' || special.find(c) != std::string_view::npos;
+    const bool is_special = static_cast<unsigned char>(c) <= ' ' || special.contains(c);
     escaped += is_special ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string(1, c);
   }
   return escaped;

@@ -12,7 +12,7 @@ std::string PercentEncodePath(std::string_view path) {
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~/";
   std::string encoded;
   for (const char c : path) {
-    if (kPlain.find(c) != std::string_view::npos) {
+    if (kPlain.contains(c)) {
       encoded += c;
     } else {
       encoded += fmt::format("%{:02X}", static_cast<uint8_t>(c));

@@ -96,7 +96,7 @@ enum class OtherKeys : uint8_t { kIgnored, kRefused };
 
 Result<> ParseEntry(std::string_view line, OtherKeys other_keys, Properties& properties) {
   size_t end = 0;
-  while (end < line.size() && std::string_view("=: \t\f").find(line[end]) == std::string::npos) {
+  while (end < line.size() && !std::string_view("=: \t\f").contains(line[end])) {
     end = std::min(end + (line[end] == '\\' ? 2 : 1), line.size());
   }
   KINDLING_ASSIGN(const std::string key, Unescape(line.substr(0, end)));
@@ -127,7 +127,7 @@ Result<Properties> Parse(std::string_view text, OtherKeys other_keys) {
     KINDLING_ASSIGN(const std::string decoded, FromUtf16(std::string(text)));
     return Parse(decoded, other_keys);
   }
-  if (text.find('\0') != std::string_view::npos) {
+  if (text.contains('\0')) {
     return Fail(ErrorCode::kInvalid,
                 "it is not text, or is UTF-16 with no byte order mark; save it as UTF-8");
   }

@@ -406,7 +406,7 @@ std::vector<SettingDefinition> WorkerSettings() {
        "Spark's JSON file of custom resources. `spark.worker.resource.NAME.amount` and "
        "`.discoveryScript` declare and find one, such as `gpu`."},
   };
-  all.insert(all.end(), rest.begin(), rest.end());
+  all.append_range(rest);
   return all;
 }
 

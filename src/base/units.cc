@@ -55,7 +55,7 @@ Result<int64_t> ParseQuantity(std::string_view text, std::span<const Unit> units
 
   if (const std::string_view suffix = Trim({rest, end}); !suffix.empty()) {
     const auto unit = std::ranges::find_if(units, [&](const Unit& candidate) {
-      return std::ranges::count(SplitList(candidate.spellings, ' '), suffix) > 0;
+      return std::ranges::contains(SplitList(candidate.spellings, ' '), suffix);
     });
     if (unit == units.end()) return malformed();
     factor = unit->factor;

@@ -183,7 +183,7 @@ Error ClientEndpoint::WhyUnreachable() const {
     const Error& failure = masters_[index].failure;
     if (failure.code == ErrorCode::kDenied) return failure;
     const std::string address = options_.masters[index].ToString();
-    const bool names_it = failure.message.find(address) != std::string::npos;
+    const bool names_it = failure.message.contains(address);
     causes.push_back(names_it ? failure.message : fmt::format("{}: {}", address, failure.message));
   }
   return {ErrorCode::kRefused, fmt::format("no master answers: {}", Join(causes, "; "))};

@@ -112,7 +112,7 @@ Result<> AwaitDrained(Session& session, pb::WorkerView& worker) {
 
 Result<int> PrintIfJson(Console& console, const pb::WorkerList& list, Format format) {
   if (format == Format::kText) return 0;
-  return console.Print(view::ToJson(list)).map([] { return 0; });
+  return console.Print(view::ToJson(list)).transform([] { return 0; });
 }
 
 }  // namespace

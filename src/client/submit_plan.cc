@@ -132,7 +132,7 @@ std::vector<std::string> Handover(const SubmitArguments& arguments, const Proper
     if (planned == as_planned.end() || planned->second == ValueOr(as_given, flag.key)) continue;
     words.insert(words.end(), {std::string(flag.name), planned->second});
   }
-  words.insert(words.end(), arguments.rest.begin(), arguments.rest.end());
+  words.append_range(arguments.rest);
   return words;
 }
 

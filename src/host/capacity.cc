@@ -33,7 +33,7 @@ std::optional<int64_t> NumberIn(const std::string& path, size_t index = 0) {
 Words GroupFolders(const std::string& root, std::string_view controller) {
   Words folders;
   for (const Hierarchy& hierarchy : FindHierarchies(root, controller)) {
-    folders.insert(folders.end(), hierarchy.folders.begin(), hierarchy.folders.end());
+    folders.append_range(hierarchy.folders);
   }
   return folders;
 }

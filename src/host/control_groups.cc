@@ -27,10 +27,6 @@ Words Items(const std::string& path, char separator) {
   return SplitList(ReadWholeFile(path).value_or(""), separator);
 }
 
-bool Has(const Words& items, std::string_view item) {
-  return std::ranges::find(items, item) != items.end();
-}
-
 // This process's group in the hierarchy of `controller`, or in the unified one if that is empty.
 std::optional<std::string> OwnGroup(const std::string& root, std::string_view controller) {
   for (const std::string_view line : Items(root + "/proc/self/cgroup", '\n')) {
@@ -38,7 +34,8 @@ std::optional<std::string> OwnGroup(const std::string& root, std::string_view co
     const size_t second = line.find(':', first + 1);
     if (second == std::string_view::npos) continue;
     const std::string_view controllers = line.substr(first + 1, second - first - 1);
-    if (controller.empty() ? controllers.empty() : Has(SplitList(controllers), controller)) {
+    if (controller.empty() ? controllers.empty()
+                           : std::ranges::contains(SplitList(controllers), controller)) {
       return std::string(line.substr(second + 1));
     }
   }
@@ -84,8 +81,8 @@ Result<shim::Isolation> FindUnified(const std::string& root) {
   std::string group = mount == mounts.end() ? "" : mount->folders.back();
   if (group.ends_with(kDaemonGroup)) group.resize(group.size() - kDaemonGroup.size());
   const Words offered = group.empty() ? Words() : Items(group + "/cgroup.controllers", ' ');
-  const bool cpu = Has(offered, "cpu");
-  const bool memory = Has(offered, "memory");
+  const bool cpu = std::ranges::contains(offered, "cpu");
+  const bool memory = std::ranges::contains(offered, "memory");
   if (!cpu && !memory) {
     return Fail(ErrorCode::kNotFound, "it has no cpu or memory controller that it may write to");
   }
@@ -129,7 +126,10 @@ std::vector<Hierarchy> FindHierarchies(const std::string& root, std::string_view
     const auto dash = std::ranges::find(fields, "-");
     if (dash - fields.begin() < 6 || fields.end() - dash < 4) continue;
     const bool unified = dash[1] == "cgroup2";
-    if (!unified && (dash[1] != "cgroup" || !Has(SplitList(dash[3]), controller))) continue;
+    if (!unified &&
+        (dash[1] != "cgroup" || !std::ranges::contains(SplitList(dash[3]), controller))) {
+      continue;
+    }
     const std::optional<std::string> group = OwnGroup(root, unified ? "" : controller);
     const std::string shown = fields[3] == "/" ? "" : fields[3];
     Hierarchy& hierarchy = found.emplace_back(Hierarchy{unified, {root + fields[4]}});

@@ -38,7 +38,7 @@ Result<std::string> ReadWholeFile(const std::string& path) {
 Result<std::string> ReadTextFile(const std::string& path) {
   KINDLING_ASSIGN(std::string text, ReadWholeFile(path));
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  if (text.find('\0') == std::string::npos) return text;
+  if (!text.contains('\0')) return text;
   return Fail(ErrorCode::kInvalid, "{} holds zero bytes; save it as UTF-8, not UTF-16", path);
 }
 

@@ -19,7 +19,7 @@ OrphanHunt KillOrphans(OrphanHunt hunt) {
     if (hunt.sessions.contains(entry.session)) return true;
     if (members.contains(std::to_string(entry.pid))) return true;
     const auto environment = ReadWholeFile(fmt::format("/proc/{}/environ", entry.pid));
-    return environment && environment->find(variable) != std::string::npos;
+    return environment && environment->contains(variable);
   };
   ++hunt.quiet_rounds;
   for (const shim::ProcessEntry& entry : shim::FindProcessTrees(is_orphan)) {

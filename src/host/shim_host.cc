@@ -88,18 +88,18 @@ ProcessExit ExitOf(const ProcessRecord::Contents& record) {
   }
   if (status.ending == shim::Ending::kSpawnFailed) {
     exit.cause = status.error_number == E2BIG ? Cause::kRejected : Cause::kSpawnFailed;
-    exit.message = FailWithErrno("cannot start the JVM", status.error_number).value().message;
+    exit.message = FailWithErrno("cannot start the JVM", status.error_number).error().message;
   }
   return exit;
 }
 
 Result<> CheckStrings(const runtime::ProcessSpec& spec) {
-  const auto has_zero = [](std::string_view text) { return text.find('\0') != std::string::npos; };
+  const auto has_zero = [](std::string_view text) { return text.contains('\0'); };
   if (std::ranges::any_of(spec.command, has_zero) || has_zero(spec.banner)) {
     return Fail(ErrorCode::kInvalid, "an argument or property holds a zero byte");
   }
   for (const auto& [name, value] : spec.environment) {
-    if (has_zero(name) || has_zero(value) || name.empty() || name.find('=') != std::string::npos) {
+    if (has_zero(name) || has_zero(value) || name.empty() || name.contains('=')) {
       return Fail(ErrorCode::kInvalid, "the variable {} cannot be passed on", Quoted(name));
     }
   }
@@ -141,7 +141,7 @@ void ShimHost::SetLeaseDeadline(runtime::Instant deadline) {
   if (shim::WriteLeaseDeadline(lease_.descriptor(), deadline.time_since_epoch().count())) {
     lease_deadline_ = deadline;
   } else {
-    log::Error("Cannot renew the lease: {}", FailWithErrno(lease_.path(), errno).value().message);
+    log::Error("Cannot renew the lease: {}", FailWithErrno(lease_.path(), errno).error().message);
   }
 }
 

@@ -41,7 +41,7 @@ Result<std::vector<std::string>> LoadJavaOptions(const std::string& path) {
     if (line.starts_with('#')) continue;
     const auto words = SplitJavaOptions(line);
     if (!words) return Fail(path, words.error());
-    options.insert(options.end(), words->begin(), words->end());
+    options.append_range(*words);
   }
   return options;
 }

@@ -82,7 +82,7 @@ void RemoveTree(const std::string& path) {
   removal.Remove(AT_FDCWD, path.c_str(), 0);
   if (removal.first_error() == 0) return;
   log::Warn("{}",
-            FailWithErrno("Cannot delete all of " + path, removal.first_error()).value().message);
+            FailWithErrno("Cannot delete all of " + path, removal.first_error()).error().message);
 }
 
 }  // namespace kindling::host

@@ -58,7 +58,7 @@ Router::Match Router::Find(const Request& request) const {
     if (route.method == request.method || (route.method == "GET" && request.method == "HEAD")) {
       return {.route = &route, .captures = std::move(*captures)};
     }
-    if (std::ranges::count(match.other_methods, route.method) == 0) {
+    if (!std::ranges::contains(match.other_methods, route.method)) {
       match.other_methods.push_back(route.method);
     }
   }
@@ -68,7 +68,7 @@ Router::Match Router::Find(const Request& request) const {
 Result<> CheckParameters(const Route& route, const Request& request) {
   if (!route.parameters) return {};
   for (const Field& field : request.query) {
-    if (std::ranges::count(*route.parameters, field.name) > 0) continue;
+    if (std::ranges::contains(*route.parameters, field.name)) continue;
     return Fail(ErrorCode::kInvalid, "unknown parameter {}: this path takes {}", Quoted(field.name),
                 route.parameters->empty() ? "none" : Join(*route.parameters, ", "));
   }

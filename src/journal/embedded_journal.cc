@@ -21,7 +21,7 @@ class EmbeddedJournal final : public Journal {
 
     Append({{std::string(kHeaderKey), header->SerializeAsString()}},
            [done = std::move(done), term = Term{header->cluster_id(), header->epoch()}](
-               const Result<>& stored) { done(stored.map([&] { return term; })); });
+               const Result<>& stored) { done(stored.transform([&] { return term; })); });
   }
 
   void Append(runtime::RecordBatch batch, std::function<void(Result<>)> done) override {

@@ -179,7 +179,7 @@ void LogWriter::OnAnswer(const Result<>& answer) {
     return Retry(answer.error());
   }
   if (answer.error().code != ErrorCode::kInUse) {
-    return Lose(Fail(zookeeper_.location(), answer.error()).value());
+    return Lose(Fail(zookeeper_.location(), answer.error()).error());
   }
   if (!write_->may_have_landed) return Lose({ErrorCode::kInUse, "another master has taken over"});
   zookeeper_.Get(kHeadPath, lifetime_.Guard([this](const auto& found) { Inspect(found); }));

@@ -245,7 +245,7 @@ class ZooKeeperJournal final : public SharedJournal {
     }
     cluster_id_ = term.cluster_id;
     local_.NoteMoved();
-    FinishOpening(Read("", visit_).map([&] { return term; }));
+    FinishOpening(Read("", visit_).transform([&] { return term; }));
   }
 
   void FinishOpening(Result<Term> outcome) {
@@ -262,7 +262,7 @@ class ZooKeeperJournal final : public SharedJournal {
   void ReadMasters(const pb::LogHead& head) {
     masters_.clear();
     for (const pb::LogHead::Master& master : head.masters()) masters_.push_back(AddressOf(master));
-    if (std::ranges::count(masters_, options_.address) == 0) masters_.push_back(options_.address);
+    if (!std::ranges::contains(masters_, options_.address)) masters_.push_back(options_.address);
   }
 
   void ListMasters(pb::LogHead& head) const {

@@ -49,8 +49,8 @@ bool HasRoom(const ArchiveOrder& order, const ClassList& classes) {
 Result<> RunJava(const Recipe& recipe, const Words& class_path, const Words& options,
                  const std::string& folder) {
   Words command = {recipe.jdk.java(), "-cp", Join(class_path, ":"), "-Xmx1g", "-XX:-UsePerfData"};
-  command.insert(command.end(), recipe.layout.begin(), recipe.layout.end());
-  command.insert(command.end(), options.begin(), options.end());
+  command.append_range(recipe.layout);
+  command.append_range(options);
   const std::vector<char*> arguments = ExecVector(command);
   std::string locale = "LC_ALL=C.UTF-8";
   const std::vector<char*> environment = {locale.data(), nullptr};

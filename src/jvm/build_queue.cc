@@ -63,7 +63,7 @@ Result<> BuildQueue::Start(const Batch& batch) {
   platform::SpawnRequest request{
       .command = {program_, std::to_string(getpid())},
       .descriptors = {{STDOUT_FILENO, ends[1]}, {STDERR_FILENO, ends[1]}}};
-  request.command.insert(request.command.end(), batch.arguments.begin(), batch.arguments.end());
+  request.command.append_range(batch.arguments);
   int number = ArchiveOrder::kFirstRecording;
   for (const platform::File& recording : batch.recordings) {
     request.descriptors[number++] = recording.descriptor();

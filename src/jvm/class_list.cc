@@ -11,8 +11,7 @@ constexpr size_t kLongestLine = 2000;  // the JVM gives up at 4,096
 
 bool IsMadeOf(std::string_view text, std::string_view punctuation) {
   return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-           punctuation.find(c) != std::string_view::npos;
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || punctuation.contains(c);
   });
 }
 
@@ -39,7 +38,7 @@ std::optional<std::string> NameInLogLine(std::string_view line) {
   const size_t at = line.find(kSource);
   if (at == std::string_view::npos || at != line.find(' ')) return std::nullopt;
   const std::string_view source = line.substr(at + kSource.size());
-  const bool is_sparks = source.starts_with("file:") && source.find("/jars/") != source.npos;
+  const bool is_sparks = source.starts_with("file:") && source.contains("/jars/");
   if (!is_sparks && !source.starts_with("jrt:") && source != "shared objects file")
     return std::nullopt;
   std::string name(line.substr(0, at));

@@ -62,7 +62,7 @@ Result<std::string> FolderUrl(std::string_view folder) {
     const auto byte = static_cast<unsigned char>(c);
     if (c == ' ' || (byte >= 0x80 && byte < 0xF0)) {
       url += fmt::format("%{:02x}", byte);
-    } else if (std::isalnum(byte) != 0 || kPlain.find(c) != std::string_view::npos) {
+    } else if (std::isalnum(byte) != 0 || kPlain.contains(c)) {
       url += c;
     } else {
       return Fail(ErrorCode::kInvalid, "the name of {} has a rare character", Quoted(folder));

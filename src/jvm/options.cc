@@ -105,9 +105,7 @@ int64_t ObjectAlignment(const Words& options) {
 
 Words OptionsOf(const runtime::JvmLaunch& launch) {
   Words options;
-  const auto add = [&](const Words& more) {
-    options.insert(options.end(), more.begin(), more.end());
-  };
+  const auto add = [&](const Words& more) { options.append_range(more); };
   const auto add_variable = [&](std::string_view name) {
     // The JVM does not start with a quote left open.
     add(SplitJavaOptions(ValueOr(launch.environment, name)).value_or(Words()));

@@ -26,10 +26,6 @@ constexpr std::string_view kRecordingName = ".kindling-classes";
 constexpr size_t kMostReasonsLogged = 100;
 constexpr Duration kPatience = std::chrono::seconds(2);  // far below any heartbeat's interval
 
-void Append(Words& words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-}
-
 // The folder is the job's, so the name may lead anywhere: only a file of the job's own is read.
 Result<platform::File> TakeRecording(const std::string& path, uid_t owner) {
   KINDLING_ASSIGN(auto file, platform::File::Open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
@@ -57,7 +53,7 @@ class QuickStart final : public runtime::JvmPlanner {
     const Words options = OptionsOf(launch);
     if (settings_.jvm_tuning_enabled) plan.options = CompilerOptionsBeside(options);
     if (!settings_.class_archives_enabled) return plan;
-    Append(plan.options, StartOptionsBeside(options, jdk->version));
+    plan.options.append_range(StartOptionsBeside(options, jdk->version));
     const Result<> added = FitInTime(launch, *jdk, options).and_then([&](const Fit& fit) {
       return AddArchive(launch, fit, plan);
     });
@@ -110,11 +106,11 @@ class QuickStart final : public runtime::JvmPlanner {
       KINDLING_ASSIGN(plan.class_path, shelf.ClassPathToRun(fit.recipe));
       // A class loader skips a folder that it has met. These count if the links are deleted before
       // the JVM starts, and for code that reads java.class.path.
-      Append(plan.class_path, fit.recipe.Folders());
-      Append(plan.class_path, fit.rest);
+      plan.class_path.append_range(fit.recipe.Folders());
+      plan.class_path.append_range(fit.rest);
       // The JVM silently does without an archive that does not suit, or fails its checksums.
-      Append(plan.options,
-             {"-XX:SharedArchiveFile=" + shelf.archive(), "-Xshare:auto", "-Xlog:cds*=off"});
+      plan.options.append_range(
+          Words{"-XX:SharedArchiveFile=" + shelf.archive(), "-Xshare:auto", "-Xlog:cds*=off"});
       if (!IsUntouched(shelf)) plan.options.emplace_back("-XX:+VerifySharedSpaces");
       Touch(shelf.used());
     }

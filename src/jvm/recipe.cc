@@ -101,8 +101,7 @@ Result<Words> VetJobEntries(const Words& entries, Words& missing) {
 
 // To the JVM, an empty entry is the working folder.
 bool HasEmptyEntry(const Words& entries) {
-  return !entries.empty() &&
-         fmt::format(":{}:", Join(entries, ":")).find("::") != std::string::npos;
+  return !entries.empty() && fmt::format(":{}:", Join(entries, ":")).contains("::");
 }
 
 bool HoldsJars(const std::string& entry) {

@@ -58,7 +58,7 @@ Result<std::string> OpenStore(const std::string& folder) {
     KINDLING_TRY(MakeOpenFolder(bare));
   }
   KINDLING_ASSIGN(std::string store, host::RealPath(folder));
-  if (store.find(':') != std::string::npos) {
+  if (store.contains(':')) {
     return Fail(ErrorCode::kInvalid, "{} has a colon, so it cannot be on a class path", store);
   }
   KINDLING_TRY(CheckGuarded(store));

@@ -34,7 +34,7 @@ pb::Capacity Remainder(const pb::Capacity& capacity, const pb::Capacity& used) {
     pb::ResourceAddresses& left = *free.add_resources();
     left.set_name(resource.name());
     for (const std::string& address : resource.addresses()) {
-      if (taken == nullptr || std::ranges::count(taken->addresses(), address) == 0) {
+      if (taken == nullptr || !std::ranges::contains(taken->addresses(), address)) {
         left.add_addresses(address);
       }
     }

@@ -113,7 +113,7 @@ bool Leader::ServeChange(const rpc::Message& request, const rpc::CallContext& ca
     turn_.ConfirmTerm();  // "there is nothing to do" may be false once we have a successor
     turn_.Answer(call, std::move(outcome));
   };
-  const auto confirm = [&](const Result<bool>& acted) { answer(acted.map(BooleanReply)); };
+  const auto confirm = [&](const Result<bool>& acted) { answer(acted.transform(BooleanReply)); };
   return request.Match(
       [&](const pb::RequestSubmitDriver& submit) {
         answer(drivers_.Submit(submit, call.caller()));
@@ -161,9 +161,11 @@ bool Leader::ServeSharing(const rpc::Message& request, const rpc::CallContext& c
       [&](const pb::DryRun& dry_run) { answer(explanations_.Try(dry_run, call.caller())); },
       [&](const pb::GetDemand&) { answer(explanations_.Demand()); },
       [&](const pb::ListQueues&) { answer(queues()); },
-      [&](const pb::ReloadQueues&) { answer(placement_.ReloadQueues().map(queues)); },
-      [&](const pb::DrainWorker& drain) { answer(evictions_.Drain(drain).map(list)); },
-      [&](const pb::UndrainWorker& undrain) { answer(evictions_.Undrain(undrain).map(list)); });
+      [&](const pb::ReloadQueues&) { answer(placement_.ReloadQueues().transform(queues)); },
+      [&](const pb::DrainWorker& drain) { answer(evictions_.Drain(drain).transform(list)); },
+      [&](const pb::UndrainWorker& undrain) {
+        answer(evictions_.Undrain(undrain).transform(list));
+      });
 }
 
 bool Leader::KillApplication(const std::string& id) {

@@ -19,7 +19,7 @@ void NameMasters(const MasterOptions& options, pb::DriverDescription& descriptio
     if (property.key() != "spark.master" || !property.value().starts_with("spark://")) continue;
     const Result<std::vector<HostPort>> named = ParseMasterUrl(property.value());
     for (const HostPort& master : masters) {
-      if (!named || std::ranges::count(*named, master) != 0) continue;
+      if (!named || std::ranges::contains(*named, master)) continue;
       *property.mutable_value() += "," + master.ToString();
     }
   }

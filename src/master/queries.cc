@@ -51,11 +51,11 @@ Result<> WalkRoster(const Roster<Entry>& roster, const pb::Page& page, List& lis
 }
 
 bool IsAmong(int state, const google::protobuf::RepeatedField<int>& states) {
-  return states.empty() || std::ranges::count(states, state) > 0;
+  return states.empty() || std::ranges::contains(states, state);
 }
 
 bool Contains(const std::string& name, const std::string& lower_part) {
-  return lower_part.empty() || ToLower(name).find(lower_part) != std::string::npos;
+  return lower_part.empty() || ToLower(name).contains(lower_part);
 }
 
 void CopyBriefly(const pb::DriverRecord& record, pb::DriverRecord& brief) {

@@ -160,7 +160,7 @@ Selection Select(const Table& table, const pb::Browse& request, int64_t now_ms) 
       return;
     }
     Count(*selection.page.mutable_by_state(), row);
-    if (request.states().empty() || std::ranges::count(request.states(), row.state) > 0) {
+    if (request.states().empty() || std::ranges::contains(request.states(), row.state)) {
       candidates.push_back({RankOf(row, request, now_ms), candidates.size(), &row});
     }
   });

@@ -27,7 +27,7 @@ bool NarrowTo(Versions& versions, const std::string& wanted) {
 template <class Range>
 bool NarrowToAnyOf(Versions& versions, const Range& wanted) {
   return Narrow(versions,
-                [&](const std::string& each) { return std::ranges::count(wanted, each) > 0; });
+                [&](const std::string& each) { return std::ranges::contains(wanted, each); });
 }
 
 // Scripts state all kinds of versions, as Spark never looks at them, so this one only guides.
@@ -135,7 +135,7 @@ void ReviewInstallations(Turn& turn) {
   const Versions offered = SparkOnOffer(turn);
   Versions unused;
   for (const auto& [version, installation] : state.installations()) {
-    if (std::ranges::count(offered, version) == 0 && !IsSpokenByADriver(state, version)) {
+    if (!std::ranges::contains(offered, version) && !IsSpokenByADriver(state, version)) {
       unused.push_back(version);
     }
   }

@@ -21,7 +21,7 @@ Result<> CheckText(std::string_view field, std::string_view text) {
   if (text.size() > kLongestText) {
     return Fail(ErrorCode::kTooLarge, "{} is longer than {} bytes", field, kLongestText);
   }
-  if (text.find('\0') == std::string_view::npos) return {};
+  if (!text.contains('\0')) return {};
   return Fail(ErrorCode::kInvalid, "{} holds a NUL character", field);
 }
 
@@ -141,13 +141,13 @@ void PointAtMaster(std::string& url, const MasterOptions& options) {
   for (HostPort master : *masters) {
     if (IsLoopback(master.host)) master = options.address;
     if (master.port == options.rest_port) master.port = options.address.port;
-    if (std::ranges::count(names, master.ToString()) == 0) names.push_back(master.ToString());
+    if (!std::ranges::contains(names, master.ToString())) names.push_back(master.ToString());
   }
   url = "spark://" + Join(names, ",");
 }
 
 void FindUploads(std::string_view list, std::set<std::string>& hashes) {
-  if (list.find("://") == std::string_view::npos) return;
+  if (!list.contains("://")) return;
   for (const std::string& uri : SplitList(list)) {
     // A worker takes a scheme in any letter case, and must fetch only what has been checked here.
     if (ToLower(uri.substr(0, kUploadScheme.size())) != kUploadScheme) continue;
@@ -192,7 +192,7 @@ Result<Submission> ReadSubmission(const pb::RequestSubmitDriver& request,
   pb::DriverDescription& description = submission.description;
 
   auto& properties = *description.mutable_properties();
-  if (std::ranges::count(properties, std::string_view("spark.master"), &pb::KeyValue::key) == 0) {
+  if (!std::ranges::contains(properties, std::string_view("spark.master"), &pb::KeyValue::key)) {
     pb::KeyValue& master = *properties.Add();
     master.set_key("spark.master");
     master.set_value("spark://" + options.address.ToString());

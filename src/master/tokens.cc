@@ -27,8 +27,7 @@ bool IsNamed(const pb::Token& token) { return token.kind() == pb::Token::TOKEN; 
 
 Result<> CheckName(const std::string& name) {
   const auto is_allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("._@-").find(static_cast<char>(c)) != std::string_view::npos;
+    return std::isalnum(c) != 0 || std::string_view("._@-").contains(static_cast<char>(c));
   };
   if (!name.empty() && name.size() <= kLongestTokenName && name.front() != '-' &&
       std::ranges::all_of(name, is_allowed)) {

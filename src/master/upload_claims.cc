@@ -15,7 +15,7 @@ constexpr Duration kSweepInterval = std::chrono::minutes(1);
 
 bool UploadClaims::Serve(const rpc::Message& request, const rpc::CallContext& call) {
   const auto answer = [&](const Result<>& outcome) {
-    turn_.Answer(call, outcome.map([] { return BooleanReply(true); }));
+    turn_.Answer(call, outcome.transform([] { return BooleanReply(true); }));
   };
   return request.Match(
       [&](const pb::UploadClaim& claim) { answer(Add(claim)); },

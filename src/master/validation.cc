@@ -63,7 +63,7 @@ Result<> CheckQueue(const pb::Terms& terms, const std::string& user,
                 Quoted(terms.queue()));
   }
   const std::vector<std::string>& users = queue->second.users;
-  if (users.empty() || std::ranges::count(users, user) > 0) return {};
+  if (users.empty() || std::ranges::contains(users, user)) return {};
   return Fail(ErrorCode::kDenied, "{} is not among the users of queue {}", Quoted(user),
               terms.queue());
 }

@@ -140,7 +140,7 @@ void WriteShares(view::JsonWriter& json, const Steps& steps,
   }
   const Shares largest = sum.Largest();
   const auto listed_as = [&](const std::string& name) {
-    const bool is_listed = std::ranges::count(largest, name, &pb::Usage::Share::name) > 0;
+    const bool is_listed = std::ranges::contains(largest, name, &pb::Usage::Share::name);
     return is_listed ? std::string_view(name) : std::string_view();
   };
   json.BeginArray();

@@ -25,7 +25,7 @@ Result<std::vector<SocketAddress>> LookUp(const HostPort& address, int flags) {
   for (const addrinfo* entry = list; entry != nullptr; entry = entry->ai_next) {
     SocketAddress next(entry->ai_addr);
     next.set_port(address.port);
-    if (std::ranges::find(found, next) == found.end()) found.push_back(next);
+    if (!std::ranges::contains(found, next)) found.push_back(next);
   }
   freeaddrinfo(list);
   return found;

@@ -61,7 +61,9 @@ Result<std::string> StateHome(const Properties& environment) {
 }  // namespace
 
 Result<std::string> UserStateFolder(const Properties& environment) {
-  return StateHome(environment).map([](const std::string& home) { return home + "/kindling"; });
+  return StateHome(environment).transform([](const std::string& home) {
+    return home + "/kindling";
+  });
 }
 
 Result<std::string> StateFolder(const Settings& settings, const Properties& environment,

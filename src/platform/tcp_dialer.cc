@@ -102,7 +102,7 @@ class Dialer : public std::enable_shared_from_this<Dialer> {
   }
 
   void GiveUp() {
-    Error error = FailWithErrno("cannot connect to " + target_.ToString(), error_number_).value();
+    Error error = FailWithErrno("cannot connect to " + target_.ToString(), error_number_).error();
     if (error.code != ErrorCode::kRefused) error.code = ErrorCode::kUnavailable;
     Finish(Failure(std::move(error)));
   }

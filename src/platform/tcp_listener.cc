@@ -128,7 +128,7 @@ class TcpListener final : public runtime::Listener {
 
   // Out of descriptors or memory. Callers wait in the backlog, instead of making the loop spin.
   void Pause(Entrance& entrance, int error_number) {
-    Warn(FailWithErrno("accept", error_number).value());
+    Warn(FailWithErrno("accept", error_number).error());
     entrance.pause = loop_.After(kAcceptPause, [this, &entrance] { Await(entrance); });
   }
 

@@ -17,7 +17,7 @@ constexpr size_t kReadSize = size_t{256} << 10;
 constexpr size_t kJoinedWriteSize = size_t{64} << 10;
 
 Error Broken(int error_number) {
-  return {ErrorCode::kUnavailable, FailWithErrno("connection lost", error_number).value().message};
+  return {ErrorCode::kUnavailable, FailWithErrno("connection lost", error_number).error().message};
 }
 
 class TcpStream final : public runtime::Stream {

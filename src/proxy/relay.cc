@@ -45,7 +45,7 @@ std::string HarmlessType(std::string_view type) {
   const std::string lower = ToLower(type);
   const bool is_known =
       std::ranges::any_of(kKnown, [&](std::string_view start) { return lower.starts_with(start); });
-  const bool is_one = lower.find(',') == std::string::npos;
+  const bool is_one = !lower.contains(',');
   return is_known && is_one ? Printable(lower) : "application/octet-stream";
 }
 
@@ -136,7 +136,7 @@ void Relay::OnBody(std::string_view bytes) {
 }
 
 void Relay::OnEnd(const Result<>& outcome) {
-  if (!outcome) return FailAsGateway(call_, Fail(address_.id, outcome.error()).value());
+  if (!outcome) return FailAsGateway(call_, Fail(address_.id, outcome.error()).error());
   if (rewriter_) call_.Write(rewriter_->Finish());
   call_.EndStream();
 }

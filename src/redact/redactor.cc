@@ -23,7 +23,7 @@ bool NamesAClusterSecret(std::string_view text) {
   constexpr std::array kNames = {"KINDLING_DRIVER_SECRET", "KINDLING_OWNER_SECRET",
                                  "KINDLING_TOKEN",         "_SPARK_AUTH_SECRET",
                                  "_SPARK_SSL_RPC_",        "spark.authenticate.secret"};
-  const auto has = [text](const char* part) { return text.find(part) != std::string_view::npos; };
+  const auto has = [text](const char* part) { return text.contains(part); };
   return std::ranges::any_of(kNames, has) || (has("spark.ssl.") && has("Password"));
 }
 
@@ -83,7 +83,7 @@ std::string Redactor::MaskWord(std::string_view word) const {
       (Matches(name.substr(name.starts_with("-D") ? 2 : 0)) || Matches(word.substr(equals + 1)));
   if (!is_secret_pair) return MaskUrls(std::string(word));
   // An = inside a URL may be part of its password, which cutting there would show.
-  if (name.find("://") != std::string_view::npos) return std::string(kMask);
+  if (name.contains("://")) return std::string(kMask);
   return fmt::format("{}={}", name, kMask);
 }
 
@@ -92,8 +92,7 @@ std::vector<std::string> Redactor::Mask(std::span<const std::string> words) cons
   bool follows_secret_option = false;
   for (const std::string_view word : words) {
     masked.push_back(follows_secret_option ? std::string(kMask) : MaskWord(word));
-    follows_secret_option =
-        word.starts_with('-') && word.find('=') == std::string_view::npos && Matches(word);
+    follows_secret_option = word.starts_with('-') && !word.contains('=') && Matches(word);
   }
   return masked;
 }
@@ -113,7 +112,7 @@ pb::Command Redactor::Mask(const pb::Command& command) const {
 }
 
 std::string Redactor::MaskUrls(std::string text) {
-  if (text.find("://") == std::string::npos) return text;
+  if (!text.contains("://")) return text;
   static const RE2 kPassword(R"((://[^/:@\s]*:)[^/\s]*@)", RE2::Latin1);
   static const RE2 kLoneToken(R"(((?i:https?)://)[^/:@\s]+@)", RE2::Latin1);
   static const RE2 kQuery(R"(((?i:https?)://[^?\s,]*\?)[^\s,']+)", RE2::Latin1);

@@ -22,7 +22,7 @@ constexpr std::string_view kWaysIn =
 constexpr char kBindingMark = '@';
 constexpr int kMappedPrefixBits = 96;
 
-bool IsIpv4(std::string_view host) { return host.find(':') == std::string_view::npos; }
+bool IsIpv4(std::string_view host) { return !host.contains(':'); }
 
 std::optional<Ipv6> ParseAddress(std::string_view host) {
   host = host.substr(0, host.find('%'));  // a link-local address carries its interface

@@ -14,8 +14,7 @@ constexpr size_t kLongestList = 4096;
 Result<std::string> ParseWord(std::string_view text) {
   std::string word = ToLower(Trim(text));
   const bool is_plain = std::ranges::all_of(word, [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("-_./:+").find(static_cast<char>(c)) != std::string_view::npos;
+    return std::isalnum(c) != 0 || std::string_view("-_./:+").contains(static_cast<char>(c));
   });
   if (!word.empty() && is_plain) return word;
   return Fail(ErrorCode::kInvalid, "{} is not a label or a value: use letters, digits and -_./:+",

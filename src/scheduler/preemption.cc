@@ -197,7 +197,7 @@ bool Round::ClaimAt(Seeker& seeker, const std::string& worker_id) {
   site.free -= gain;
   sites_.at(worker_id) = std::move(site);
   ledger_ = std::move(ledger);
-  victims_.insert(victims_.end(), victims.begin(), victims.end());
+  victims_.append_range(victims);
   seeker.held += gain;
   seeker.cores_left -= gain.cores;
   seeker.processes_left -= widens ? 0 : 1;

@@ -73,7 +73,7 @@ ControlGroup::ControlGroup(Isolation isolation) : isolation_(std::move(isolation
 bool ControlGroup::Create() {
   bool made = true;
   for (const std::string& folder : {isolation_.cpu, isolation_.cpu_accounting, isolation_.memory}) {
-    if (!made || folder.empty() || std::ranges::count(folders_, folder) > 0) continue;
+    if (!made || folder.empty() || std::ranges::contains(folders_, folder)) continue;
     made = mkdir(folder.c_str(), 0755) == 0 || errno == EEXIST;
     folders_.push_back(folder);
   }

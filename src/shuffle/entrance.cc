@@ -46,7 +46,7 @@ Result<> Entrance::HandOver(platform::File socket, const runtime::Peer& peer) {
   policy.secrets = [secrets = policy.secrets()] { return secrets; };
   Arrival arrival{.socket = std::make_shared<const platform::File>(std::move(socket)),
                   .host = peer.address.host,
-                  .unproven_verdict = options_.gate.AdmitCaller(peer).map([](const auto&) {}),
+                  .unproven_verdict = options_.gate.AdmitCaller(peer).transform([](const auto&) {}),
                   .security = sparkwire::TransportSecurity::Accepting(std::move(policy)),
                   .handshake_bytes = options_.lobby.bytes};
   if (options_.accept_tls) {

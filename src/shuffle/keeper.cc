@@ -32,7 +32,7 @@ void Keeper::Adopt(const std::vector<std::string>& applications,
                    std::function<void()> on_released) {
   on_released_ = std::move(on_released);
   for (const std::string& application : store_->registry.Applications()) {
-    if (std::ranges::find(applications, application) == applications.end()) {
+    if (!std::ranges::contains(applications, application)) {
       store_->registry.Revoke(application);
     } else {
       holders_[application] = {};

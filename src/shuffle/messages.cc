@@ -204,7 +204,7 @@ std::string EncodeLocalDirs(const FoldersByExecutor& folders) {
   std::vector<std::string> all;
   for (const auto& [executor, paths] : folders) {
     Put(out, static_cast<uint32_t>(paths.size()));
-    all.insert(all.end(), paths.begin(), paths.end());
+    all.append_range(paths);
   }
   PutStrings(out, all);
   return out;

@@ -121,7 +121,7 @@ std::vector<std::string> StepsOf(std::string_view path) {
 
 // Judges the text alone. Links are the kernel's to refuse, whenever a file is opened.
 std::optional<ExecutorFiles::Folder> Confine(const std::string& named, const Granted& grant) {
-  if (!named.starts_with('/') || named.find('\0') != std::string::npos) return std::nullopt;
+  if (!named.starts_with('/') || named.contains('\0')) return std::nullopt;
   const std::vector<std::string> steps = StepsOf(named);
   for (size_t i = 0; i < grant.real.size(); ++i) {
     for (const std::string& spelling : {grant.real[i], grant.given[i]}) {

@@ -38,7 +38,7 @@ std::vector<std::shared_ptr<const Dialect>> DialectRegistry::Matching(
   std::vector<std::shared_ptr<const Dialect>> matching = dialects_;
   std::erase_if(matching, [&](const auto& known) { return !known->Matches(classes); });
   std::ranges::stable_partition(matching, [&](const auto& known) {
-    return std::ranges::count(on_offer_, known->version()) > 0;
+    return std::ranges::contains(on_offer_, known->version());
   });
   return matching;
 }

@@ -63,7 +63,7 @@ std::vector<Value> VectorItems(const Value& vector) {
     for (const Value& branch : std::exchange(items, {})) {
       if (branch.is_null()) continue;
       const std::vector<Value> children = branch.Elements();
-      items.insert(items.end(), children.begin(), children.end());
+      items.append_range(children);
     }
   }
   return FirstItems(std::move(items), vector["endIndex"]);

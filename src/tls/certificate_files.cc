@@ -43,7 +43,7 @@ Result<Identity> ParsePem(const std::string& text, std::string password) {
     return FailWithOpenSsl(ErrorCode::kInvalid, "a certificate is damaged");
   }
   ERR_clear_error();
-  if (text.find("PRIVATE KEY-----") == std::string::npos) return found;
+  if (!text.contains("PRIVATE KEY-----")) return found;
   found.key = Own(PEM_read_bio_PrivateKey(Reading(text).get(), nullptr, nullptr, password.data()));
   if (found.key) return found;
   return FailWithOpenSsl(ErrorCode::kInvalid, "its private key is damaged, or needs a password");
@@ -79,7 +79,7 @@ Result<Identity> Parse(const std::string& bytes, const std::string& password) {
     return Fail(ErrorCode::kTooLarge, "it is larger than the limit of 1 MiB");
   }
   ERR_clear_error();
-  if (bytes.find(kPemMark) != std::string::npos) return ParsePem(TidyPem(bytes), password);
+  if (bytes.contains(kPemMark)) return ParsePem(TidyPem(bytes), password);
   return ParseKeyStore(bytes, password);
 }
 

@@ -182,14 +182,14 @@ Result<std::unique_ptr<Engine>> Credentials::Dial(Callee callee, const std::stri
 // Only our own programs are asked for a certificate: a browser would put the question to its user.
 Result<> Credentials::AnswerHello(SSL* ssl) {
   const std::string_view offered = OfferedProtocols(ssl);
-  if (offered.find(kOurs) == std::string_view::npos) {
+  if (!offered.contains(kOurs)) {
     return Present(ssl, offered.empty() && options_.settings.ssl_rpc_enabled ? spark_ : web_);
   }
   SSL_set_min_proto_version(ssl, TLS1_3_VERSION);
   SSL_set_verify(ssl, SSL_VERIFY_PEER, nullptr);
   Presentation& presentation = own_.profile.certificates.path.empty() ? web_ : own_;
   const bool by_key = presentation.profile.certificates.path.empty() ||
-                      (offered.find(kOursByKey) != std::string_view::npos && has_keys());
+                      (offered.contains(kOursByKey) && has_keys());
   KINDLING_ASSIGN(const Identity identity,
                   by_key ? ClusterIdentity() : IdentityFromFiles(presentation));
   return Show(ssl, identity);

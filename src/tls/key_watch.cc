@@ -23,7 +23,7 @@ void KeyWatch::Look() {
   if (std::exchange(generation_, keys_.generation()) == keys_.generation()) return;
   std::vector<uint64_t> retired;
   for (const auto& [number, watcher] : watchers_) {
-    if (std::ranges::count(accepted, watcher.cluster_key) == 0) retired.push_back(number);
+    if (!std::ranges::contains(accepted, watcher.cluster_key)) retired.push_back(number);
   }
   for (const uint64_t number : retired) {
     if (const auto watcher = watchers_.extract(number)) watcher.mapped().task();

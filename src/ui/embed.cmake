@@ -1,7 +1,7 @@
 # Writes OUTPUT, which implements kindling/ui/files.h with the text files in FOLDER. In each,
 # @FOLDER@ becomes the path that they are served under, and @PRELOADS@ a link to every module, so
 # that a browser asks for all at once instead of one import after another.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 
 file(GLOB names RELATIVE "${FOLDER}" "${FOLDER}/*.html" "${FOLDER}/*.css" "${FOLDER}/*.js"
      "${FOLDER}/*.svg")

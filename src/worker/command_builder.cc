@@ -30,11 +30,6 @@ constexpr std::string_view kDriverWrapper = "org.apache.spark.deploy.worker.Driv
 // one. Nothing can listen on port 0, so the driver outlives the worker daemon.
 constexpr std::string_view kNoWorkerUrl = "spark://Worker@127.0.0.1:0";
 
-template <class Range>
-void Append(Words& words, const Range& more) {
-  words.insert(words.end(), more.begin(), more.end());
-}
-
 std::string ReplaceAll(std::string text, std::string_view from, std::string_view to) {
   for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
     text.replace(at, from.size(), to);
@@ -137,10 +132,10 @@ Words SparkSubmitArguments(const std::string& main_class, const DriverFiles& fil
   Words arguments = {"--deploy-mode", "client", "--properties-file", settings_file};
   for (const auto& [key, value] : files.properties) {
     if (key == "spark.submit.deployMode") continue;
-    Append(arguments, Words{"--conf", fmt::format("{}={}", key, value)});
+    arguments.append_range(Words{"--conf", fmt::format("{}={}", key, value)});
   }
   if (!main_class.empty() && !IsPython(files.application)) {
-    Append(arguments, Words{"--class", main_class});
+    arguments.append_range(Words{"--class", main_class});
   }
   const bool is_path = files.application.starts_with('/');
   arguments.push_back(is_path ? "file:" + PercentEncodePath(files.application) : files.application);
@@ -153,7 +148,7 @@ Result<Words> DriverJavaOptions(const Properties& properties) {
        {"spark.driver.defaultJavaOptions", "spark.driver.extraJavaOptions"}) {
     const auto words = SplitJavaOptions(ValueOr(properties, key));
     if (!words) return Fail(key, words.error());
-    Append(options, *words);
+    options.append_range(*words);
   }
   return options;
 }
@@ -191,8 +186,8 @@ Result<runtime::ProcessSpec> CommandBuilder::ForExecutor(
           .redactor = redactor_,
           .main_class = command.main_class(),
           .arguments = ExecutorArguments(launch, options_.address)};
-  Append(jvm.class_path, command.class_path());
-  Append(jvm.library_path, command.library_path());
+  jvm.class_path.append_range(command.class_path());
+  jvm.library_path.append_range(command.library_path());
   for (const std::string& option : command.java_options()) {
     jvm.options.push_back(ReplaceAll(ReplaceAll(option, "{{APP_ID}}", application_id),
                                      "{{EXECUTOR_ID}}", executor_id));
@@ -207,7 +202,7 @@ Result<runtime::ProcessSpec> CommandBuilder::ForExecutor(
   if (!booking.resources().empty()) {
     const std::string name = fmt::format("resource-executor-{}.json", executor_id);
     jvm.files[name] = ResourcesFile("spark.executor", booking);
-    Append(jvm.arguments, Words{"--resourcesFile", workspace.folder + "/" + name});
+    jvm.arguments.append_range(Words{"--resourcesFile", workspace.folder + "/" + name});
   }
   if (options_.settings.memory_limits_enabled) {
     KINDLING_ASSIGN(jvm.memory_limit,
@@ -237,7 +232,7 @@ Result<runtime::ProcessSpec> CommandBuilder::ForDriver(const pb::LaunchDriver& l
       .options = ModuleOptions(spark->installation.version()),
       .environment = PortableVariables(description, spark->environment)};
   KINDLING_ASSIGN(const Words own_options, DriverJavaOptions(files.properties));
-  Append(jvm.options, own_options);
+  jvm.options.append_range(own_options);
   KINDLING_TRY(ChooseJava(jvm));
   files.properties.insert(spark->driver_properties.begin(), spark->driver_properties.end());
   GiveJobSecret(options_, files.properties, jvm.environment);
@@ -297,7 +292,7 @@ void CommandBuilder::ChooseLauncher(const pb::DriverDescription& description, Dr
     jvm.main_class = kDriverWrapper;
     jvm.arguments = {std::string(kNoWorkerUrl), files.application, description.main_class()};
   }
-  Append(jvm.arguments, description.arguments());
+  jvm.arguments.append_range(description.arguments());
 }
 
 Result<runtime::ProcessSpec> CommandBuilder::Assemble(Jvm jvm, const pb::Capacity& booking,
@@ -313,7 +308,7 @@ Result<runtime::ProcessSpec> CommandBuilder::Assemble(Jvm jvm, const pb::Capacit
   // Drivers honour this too, so no JVM that is killed leaves blocks or temporary files behind.
   spec.environment["SPARK_EXECUTOR_DIRS"] = Join(workspace.scratch, ":");
   if (!jvm.library_path.empty()) {
-    Append(jvm.library_path, SplitList(ValueOr(spec.environment, "LD_LIBRARY_PATH"), ':'));
+    jvm.library_path.append_range(SplitList(ValueOr(spec.environment, "LD_LIBRARY_PATH"), ':'));
     spec.environment["LD_LIBRARY_PATH"] = Join(jvm.library_path, ":");
   }
 
@@ -332,12 +327,12 @@ Result<runtime::ProcessSpec> CommandBuilder::Assemble(Jvm jvm, const pb::Capacit
   spec.command = {jvm.java, "-cp", Join(plan.class_path, ":"),
                   fmt::format("-Xmx{}M", booking.memory_mib()),
                   "-Djava.io.tmpdir=" + workspace.scratch.front()};
-  Append(spec.command, plan.options);
-  Append(spec.command, jvm.options);
+  spec.command.append_range(plan.options);
+  spec.command.append_range(jvm.options);
   const CommandShape shape{runtime::PrivateArgumentsName(jvm.number), spec.command.size(),
                            jvm.java_version};
   spec.command.push_back(jvm.main_class);
-  Append(spec.command, jvm.arguments);
+  spec.command.append_range(jvm.arguments);
   const Words masked = jvm.redactor.Mask(spec.command);
   spec.banner = fmt::format("{}: \"{}\"\n{}\n\n", jvm.banner_title,
                             Printable(Join(masked, "\" \"")), std::string(40, '='));

@@ -122,7 +122,7 @@ class Planner {
 
   Result<> PlanItem(std::string_view key, std::string& item) {
     KINDLING_ASSIGN(const Location location, ParseLocation(item));
-    const bool is_glob = location.scheme == "file" && location.path.find('*') != std::string::npos;
+    const bool is_glob = location.scheme == "file" && location.path.contains('*');
     const bool is_ours = location.scheme == "kindling" || (location.scheme == "file" && !is_glob);
     if (!is_ours && key != kArchives) return {};
     if (key != kArchives) {

@@ -13,7 +13,7 @@ using runtime::Account;
 // kNotFound if the name has no account that a job may have.
 Result<Account> Usable(const WorkerOptions& options, const std::string& name, int64_t least_uid) {
   KINDLING_ASSIGN(Account account, options.find_account(name));
-  if (account.uid == 0 || account.gid == 0 || std::ranges::count(account.groups, 0) > 0) {
+  if (account.uid == 0 || account.gid == 0 || std::ranges::contains(account.groups, 0)) {
     return Fail(ErrorCode::kNotFound, "the user {} is root, or in root's group", Quoted(name));
   }
   if (account.uid >= least_uid) return account;

@@ -77,7 +77,7 @@ Result<> HideSecretWords(runtime::ProcessSpec& spec, const runtime::CommandLine&
   const auto first = std::min(secret, words.begin() + static_cast<ptrdiff_t>(shape.main_class));
   const auto last = std::mismatch(words.rbegin(), words.rend(), masked.rbegin()).first.base();
   std::string text = ArgumentFileText(std::span(first, last));
-  if (text.find('\0') != std::string::npos) {
+  if (text.contains('\0')) {
     return Fail(ErrorCode::kInvalid, "an argument or property holds a zero byte");
   }
   spec.files[shape.file_name] = std::move(text);

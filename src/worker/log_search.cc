@@ -187,7 +187,7 @@ void SearchLog(runtime::Loop& loop, runtime::WorkFolder& folder, const runtime::
                runtime::LogRequest log, const pb::ReadLog::Search& search,
                const rpc::CallContext& call) {
   const std::string& text = search.text();
-  if (text.empty() || text.size() > kLongestText || text.find('\n') != std::string::npos) {
+  if (text.empty() || text.size() > kLongestText || text.contains('\n')) {
     return call.Fail(
         {ErrorCode::kInvalid,
          fmt::format("the text to find must be one line of 1 to {} bytes", kLongestText)});

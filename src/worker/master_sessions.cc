@@ -57,7 +57,7 @@ MasterSessions::MasterSessions(const runtime::Runtime& runtime, runtime::WorkFol
 void MasterSessions::Start(const std::vector<HostPort>& masters, Duration patience) {
   patience_ = patience;
   for (const HostPort& address : masters) {
-    if (std::ranges::find(links_, address, &Link::address) != links_.end()) continue;
+    if (std::ranges::contains(links_, address, &Link::address)) continue;
     Register(links_.emplace_back(Link{.address = address, .failing_since = loop_.Now()}));
   }
   // Those in the URL may all have been retired. Another URL, though, may mean another cluster.
@@ -143,7 +143,7 @@ void MasterSessions::Learn(Link& source, const pb::MasterList& list) {
   };
   links_.remove_if([&](Link& link) {
     if (!link.learned || &link == &source || &link == current_) return false;
-    const bool has_left = &source == current_ && std::ranges::count(masters, link.address) == 0;
+    const bool has_left = &source == current_ && !std::ranges::contains(masters, link.address);
     if (!has_left && !is_in_url(link.address)) return false;
     Reset(link, "the worker has no more use for this connection");
     return true;
@@ -155,7 +155,7 @@ void MasterSessions::Learn(Link& source, const pb::MasterList& list) {
 }
 
 void MasterSessions::Add(const HostPort& master) {
-  if (std::ranges::count(links_, master, &Link::address) != 0) return;
+  if (std::ranges::contains(links_, master, &Link::address)) return;
   log::Info("Learned of the master at spark://{}", master.ToString());
   Register(
       links_.emplace_back(Link{.address = master, .learned = true, .failing_since = loop_.Now()}));

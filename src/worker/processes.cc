@@ -279,7 +279,7 @@ void Processes::SpawnReady() {
 bool Processes::Fits(const ProcessKey& key, std::initializer_list<Phase> beside) const {
   pb::Capacity used = processes_.at(key).details.booking();
   for (const auto& [other_key, other] : processes_) {
-    if (std::ranges::find(beside, other.phase) == beside.end()) continue;
+    if (!std::ranges::contains(beside, other.phase)) continue;
     if (IsDriver(key) && IsDriver(other_key) && other_key.owner_id == key.owner_id) return false;
     AddTo(used, other.details.booking());
   }

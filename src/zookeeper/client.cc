@@ -72,7 +72,7 @@ class Client final : public runtime::ZooKeeper {
     }
     Start({.operations = std::move(operations), .path = target_.root},
           [done = std::move(done)](const Result<Node>& outcome) {
-            done(outcome.map([](const Node&) {}));
+            done(outcome.transform([](const Node&) {}));
           });
   }
 

@@ -29,7 +29,7 @@ constexpr std::string_view kUser = "kindling:";
 constexpr std::string_view kKeyUser = "kindling-key:";
 
 Result<HostPort> ParseServer(const std::string& text) {
-  const bool has_port = text.find(':') != std::string::npos && !text.ends_with(']');
+  const bool has_port = text.contains(':') && !text.ends_with(']');
   KINDLING_ASSIGN(const auto parsed,
                   ParseMasterUrl(has_port ? text : fmt::format("{}:{}", text, kDefaultPort)));
   return parsed.front();
@@ -97,9 +97,8 @@ Result<> Prove(zhandle_t* handle, const std::string& password, std::string_view 
 class AccessList {
  public:
   AccessList(const std::vector<std::string>& networks, std::span<const ACL> earlier) {
-    std::ranges::copy_if(networks, std::back_inserter(networks_), [](const std::string& network) {
-      return network.find(':') == std::string::npos;
-    });
+    std::ranges::copy_if(networks, std::back_inserter(networks_),
+                         [](const std::string& network) { return !network.contains(':'); });
     entries_.push_back({ZOO_PERM_ALL, ZOO_AUTH_IDS});
     for (const ACL& entry : earlier) {
       const bool is_secret = std::string_view(entry.id.scheme) == "digest" &&

@@ -96,9 +96,9 @@ class SparkSurfaceTest : public ApiTest {
   // What Airflow's SparkSubmitHook makes of a status reply; empty if it just polls again.
   std::string StateForAirflow(const std::string& id) {
     const std::string body = Call("GET /v1/submissions/status/" + id).body;
-    std::string state = body.find("submissionId") == std::string::npos ? "" : "UNKNOWN";
+    std::string state = !body.contains("submissionId") ? "" : "UNKNOWN";
     for (const std::string& line : SplitList(body, '\n')) {
-      if (line.find("driverState") == std::string::npos) continue;
+      if (!line.contains("driverState")) continue;
       state = line.substr(line.find(" : ") + 3);
       std::erase_if(state, [](char c) { return c == '"' || c == ','; });
     }

@@ -21,10 +21,6 @@ using namespace std::chrono_literals;
 
 constexpr uint16_t kPort = 7077;
 
-bool Holds(const std::string& text, std::string_view part) {
-  return text.find(part) != std::string::npos;
-}
-
 class RecordingConsole : public Console {
  public:
   Result<> Write(Stream stream, std::string_view bytes) override {
@@ -166,7 +162,7 @@ class ClientTest : public testing::Test {
 TEST_F(ClientTest, FailsAtOnceAndNamesEachAddressIfNothingListens) {
   const Error error = Submit().error();
   EXPECT_EQ(error.code, ErrorCode::kRefused);
-  EXPECT_TRUE(Holds(error.message, "alpha:7077") && Holds(error.message, "beta:7077"));
+  EXPECT_TRUE(error.message.contains("alpha:7077") && error.message.contains("beta:7077"));
   EXPECT_LT(world.now(), 10ms);
 }
 
@@ -193,7 +189,8 @@ TEST_F(ClientTest, ASubmissionKeepsItsKeyAcrossARestartAndTheNextHasAnother) {
   ASSERT_EQ(script.keys.size(), 3);
   EXPECT_EQ(script.keys[0], script.keys[1]);
   EXPECT_NE(script.keys[1], script.keys[2]);
-  EXPECT_TRUE(Holds(console.err, "Still trying") && Holds(console.err, "is back")) << console.err;
+  EXPECT_TRUE(console.err.contains("Still trying") && console.err.contains("is back"))
+      << console.err;
 }
 
 TEST_F(ClientTest, TurnsToTheOtherMasterWhenOneLosesPower) {
@@ -211,7 +208,7 @@ TEST_F(ClientTest, RepeatsOnlyWhatMayWorkLaterAndNotForever) {
   EXPECT_EQ(script.keys.size(), 1);
 
   script.refusal = {ErrorCode::kUnavailable, "the disk is full"};
-  EXPECT_TRUE(Holds(Submit().error().message, "the disk is full"));
+  EXPECT_TRUE(Submit().error().message.contains("the disk is full"));
   EXPECT_GE(world.now(), 60s);
   EXPECT_LT(world.now(), 62s);
 }
@@ -235,7 +232,7 @@ TEST_F(ClientTest, WaitOutlastsAnHourWithoutAMasterAndGivesTheDriversCode) {
     StartMaster(alpha);
   });
   EXPECT_EQ(Wait(session, {.ids = {"driver-1"}}).value(), 3);
-  EXPECT_TRUE(Holds(console.err, "  boom\\x1B[2J\n      at Job\ndriver-1 FAILED")) << console.err;
+  EXPECT_TRUE(console.err.contains("  boom\\x1B[2J\n      at Job\ndriver-1 FAILED")) << console.err;
 }
 
 TEST_F(ClientTest, WaitTimesOutEvenWithoutAMaster) {
@@ -275,7 +272,7 @@ TEST_F(ClientTest, FollowPrintsEachAttemptOnceWhereverItRuns) {
   At(65s, [&] { script.unreachable_workers.erase("w1"); });
   EXPECT_EQ(FollowDriver(session, "driver-1").value(), 0);
   EXPECT_EQ(console.out, "one\ntwo\nthree\n");
-  EXPECT_TRUE(Holds(console.err, "attempt 2's output cannot be read")) << console.err;
+  EXPECT_TRUE(console.err.contains("attempt 2's output cannot be read")) << console.err;
 }
 
 TEST_F(ClientTest, LostOutputIsNoSuccessUnlessTheReaderLeft) {
@@ -317,7 +314,7 @@ TEST_F(LargeLogTest, ArrivesExactlyAcrossRotationAndResets) {
   ASSERT_EQ(ShowLogs(session, {.id = "driver-1"}).value(), 0);
   EXPECT_GT(world.now(), 200ms);  // it did have to try again
   EXPECT_TRUE(console.out == log.substr(script.rotated_away));
-  EXPECT_TRUE(Holds(console.err, "2.5 MiB of stdout were rotated away")) << console.err;
+  EXPECT_TRUE(console.err.contains("2.5 MiB of stdout were rotated away")) << console.err;
 }
 
 TEST_F(LargeLogTest, TailCountsLines) {
@@ -342,7 +339,7 @@ TEST_F(ClientTest, ListsJoinPagesUpToTheLimit) {
   console.out.clear();
   ASSERT_EQ(ListJobs(session, {.kind = ListOptions::Kind::kDrivers, .limit = 10}).value(), 0);
   EXPECT_EQ(std::ranges::count(console.out, '\n'), 11);
-  EXPECT_TRUE(Holds(console.err, "--all"));
+  EXPECT_TRUE(console.err.contains("--all"));
 }
 
 TEST(ReportsTest, EventsLineUpWhateverTheirKindAndState) {

@@ -31,7 +31,7 @@ std::string Cores(const Words& words, Properties defaults = {}) {
 TEST(SubmitArgumentsTest, OptionsEndAtTheApplication) {
   const Words rest = {"job.py", "--name", "", "--wait", "a b\n\xFF", "--", "-h"};
   Words words = {"--name=first", "-c", "spark.a=b=c ", "--name", "--second", "--wait"};
-  words.insert(words.end(), rest.begin(), rest.end());
+  words.append_range(rest);
   const SubmitArguments arguments = SubmitArguments::Parse(words).value();
   EXPECT_EQ(arguments.rest, rest);
   EXPECT_EQ(arguments.properties,

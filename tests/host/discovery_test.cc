@@ -11,10 +11,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-bool Mentions(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
-}
-
 TEST(CapacityTest, TakesTheLeastLimitOfAnyEnclosingV2Group) {
   const TemporaryFolder root;
   root.Write("proc/self/cgroup", "0::/pod/box\n");
@@ -26,7 +22,7 @@ TEST(CapacityTest, TakesTheLeastLimitOfAnyEnclosingV2Group) {
   root.Write("cg/other/memory.max", "1048576\n");
   EXPECT_EQ(DetectCores(root.path()).value, 1);
   EXPECT_EQ(DetectMemory(root.path()).value, 768);
-  EXPECT_TRUE(Mentions(DetectMemory(root.path()).source, "cg/pod/memory.max"));
+  EXPECT_TRUE(DetectMemory(root.path()).source.contains("cg/pod/memory.max"));
 }
 
 TEST(CapacityTest, ReadsV1GroupsThatAreMountedAtTheContainersOwn) {
@@ -43,8 +39,8 @@ TEST(CapacityTest, ReadsV1GroupsThatAreMountedAtTheContainersOwn) {
 
   root.Write("cg/cpu/cpu.cfs_quota_us", "-1\n");
   root.Write("cg/memory/memory.limit_in_bytes", "9223372036854771712\n");
-  EXPECT_FALSE(Mentions(DetectCores(root.path()).source, "quota"));
-  EXPECT_TRUE(Mentions(DetectMemory(root.path()).source, "host"));
+  EXPECT_FALSE(DetectCores(root.path()).source.contains("quota"));
+  EXPECT_TRUE(DetectMemory(root.path()).source.contains("host"));
 }
 
 TEST(CapacityTest, FollowsTheCpuAffinity) {
@@ -73,7 +69,7 @@ TEST(ResourcesTest, ReadsTheFileBeforeRunningScripts) {
 
   root.Write("resources.json",
              R"([{"id":{"componentName":"spark.worker","resourceName":"gpu\u0000"}}])");
-  EXPECT_TRUE(Mentions(DiscoverResources(settings, {}).error().message, "is no resource name"));
+  EXPECT_TRUE(DiscoverResources(settings, {}).error().message.contains("is no resource name"));
 }
 
 TEST(ResourcesTest, NamesTheSettingAndTheCauseOfEachFailure) {
@@ -91,7 +87,7 @@ TEST(ResourcesTest, NamesTheSettingAndTheCauseOfEachFailure) {
     const auto found = DiscoverResources(settings, {{"PATH", "/usr/bin:/bin"}});
     ASSERT_FALSE(found) << script;
     EXPECT_TRUE(found.error().message.starts_with("spark.worker.resource.gpu."));
-    EXPECT_TRUE(Mentions(found.error().message, cause)) << found.error().message;
+    EXPECT_TRUE(found.error().message.contains(cause)) << found.error().message;
   }
 }
 
@@ -104,7 +100,7 @@ TEST(JavaTest, PrefersJavaHomeToThePathAndKnowsVersionsFrom8To21) {
   JavaSearch search{{{"PATH", root / "none:" + root / "8/jre/bin"}}};
   EXPECT_EQ(FindJava(search).value().version, 8);
   search.least_version = 17;
-  EXPECT_TRUE(Mentions(FindJava(search).error().message, "needs 17 or later"));
+  EXPECT_TRUE(FindJava(search).error().message.contains("needs 17 or later"));
   search.environment["JAVA_HOME"] = root / "21";
   EXPECT_EQ(FindJava(search).value().version, 21);
 }

@@ -117,7 +117,7 @@ TEST_F(LocalMachineTest, FindsAnOrphanThatOnlyItsControlGroupBetrays) {
       Spec("cat /proc/self/cgroup > groups;"
            "(setsid env -i /bin/sh -c 'echo $$ > orphan; exec /bin/sleep 300' &); exec sleep 300"));
   ASSERT_TRUE(Await([&] { return !root.Read("work/d/orphan").empty(); }));
-  if (root.Read("work/d/groups").find("kindling-job-") == std::string::npos) {
+  if (!root.Read("work/d/groups").contains("kindling-job-")) {
     GTEST_SKIP() << "this user may make no control groups";
   }
   kill(ParentOf(pid), SIGKILL);

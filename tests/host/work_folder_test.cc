@@ -126,7 +126,7 @@ TEST_F(LocalMachineTest, OnAFullDiskDeletesJarsBeforeLogsAndThenSaysThatItIsUnfi
 TEST_F(LocalMachineTest, IsUnfitWhileItHasNoJava) {
   Open();
   root.Write("jdk/bin/java", "", 0644);
-  EXPECT_TRUE(Await([&] { return unfit.find("no Java") != std::string::npos; }));
+  EXPECT_TRUE(Await([&] { return unfit.contains("no Java"); }));
   root.Write("jdk/bin/java", "", 0755);
   EXPECT_TRUE(Await([&] { return unfit.empty(); }));
   EXPECT_EQ(machine->processes().FindJava(root / "absent"), root / "jdk/bin/java");

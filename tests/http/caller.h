@@ -21,9 +21,7 @@ struct Answer {
   std::string head;
   std::string body;
 
-  bool Has(std::string_view header_line) const {
-    return head.find(header_line) != std::string::npos;
-  }
+  bool Has(std::string_view header_line) const { return head.contains(header_line); }
 };
 
 // One simulated client connection. It reads answers by itself, to be a check on the server.
@@ -43,7 +41,7 @@ class Caller {
 
   // `start` is "GET /path", and `headers` whole lines.
   void Request(std::string_view start, std::string_view body = {}, std::string_view headers = {}) {
-    const bool has_host = headers.find("Host:") != std::string_view::npos;
+    const bool has_host = headers.contains("Host:");
     Send(fmt::format("{} HTTP/1.1\r\n{}{}Content-Length: {}\r\n\r\n{}", start,
                      has_host ? "" : "Host: alias.example\r\n", headers, body.size(), body));
   }
@@ -65,7 +63,7 @@ class Caller {
   }
 
   bool Receives(std::string_view text) {
-    return world_.RunUntil([&] { return received_.find(text) != std::string::npos; });
+    return world_.RunUntil([&] { return received_.contains(text); });
   }
   bool ClosesWithin(Duration limit) {
     return world_.RunUntil([this] { return closed_; }, limit);

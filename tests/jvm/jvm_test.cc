@@ -25,10 +25,6 @@ std::string ErrorOf(const Result<T>& result) {
   return result ? "" : result.error().message;
 }
 
-bool Holds(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 std::string Names(std::string_view stem, size_t count) {
   std::string text;
   for (size_t index = 0; index < count; ++index) text += fmt::format("{}{}\n", stem, index);
@@ -52,7 +48,7 @@ TEST(OptionsTest, AJobWithCompilerSettingsGetsNoneOfOurs) {
 TEST(OptionsTest, StartOptionsLeaveAloneWhatTheJobHasOptionsFor) {
   const auto added = [](const char* option, int java_version = 17) {
     const std::string all = Join(StartOptionsBeside({option}, java_version), " ");
-    return std::pair(Holds(all, "-XX:CompileCommand="), Holds(all, "-Dio.netty.jfr."));
+    return std::pair(all.contains("-XX:CompileCommand="), all.contains("-Dio.netty.jfr."));
   };
   EXPECT_EQ(added("-XX:+UseG1GC"), std::pair(true, true));
   EXPECT_EQ(added("-XX:+UseG1GC", 11), std::pair(false, false));
@@ -171,7 +167,7 @@ class ArchivesTest : public testing::Test {
     settings.class_archive_folder = root / "store";
     return MakeQuickStart(real.loop(), settings, root.path(), root.path())->Plan(launch);
   }
-  bool PlansArchive() { return Holds(Join(Plan().options, " "), "SharedArchiveFile"); }
+  bool PlansArchive() { return Join(Plan().options, " ").contains("SharedArchiveFile"); }
 
   host::TemporaryFolder root;
   platform::RealRuntime real;
@@ -276,7 +272,7 @@ TEST_F(ArchivesTest, AClassPathThatCannotBeReadInTimeCostsOnlyTheArchive) {
   settings.class_archive_folder = root / "store";
   const auto planner = MakeQuickStart(real.loop(), settings, root.path(), root.path());
   const auto has_archive = [&] {
-    return Holds(Join(planner->Plan(launch).options, " "), "SharedArchiveFile");
+    return Join(planner->Plan(launch).options, " ").contains("SharedArchiveFile");
   };
   std::promise<void> answer;
   const std::shared_future<void> answered = answer.get_future();
@@ -314,20 +310,22 @@ TEST_F(ArchivesTest, AStoreIsNotUsedIfOthersCanWriteToItOrTheJobCannotReachIt) {
 }
 
 TEST_F(ArchivesTest, ItIsBuiltAgainOnlyForManyNewClassesOrDamage) {
-  EXPECT_TRUE(Holds(Learn("A\n").value(), "1 entries"));
+  EXPECT_TRUE(Learn("A\n").value().contains("1 entries"));
   EXPECT_EQ(Learn(Names("B", 150)).value(), "");
   EXPECT_EQ(Archived(), "A\n");
-  EXPECT_TRUE(Holds(Learn(Names("C", 50)).value(), "201 entries"));
+  EXPECT_TRUE(Learn(Names("C", 50)).value().contains("201 entries"));
   const Shelf shelf = ShelfNow();
   for (const std::string& file : {shelf.archive(), shelf.seal(), shelf.link(0)}) {
     ASSERT_TRUE(ReplaceFile(file, "rubbish", 0644));
-    EXPECT_TRUE(Holds(Learn("").value(), "201 entries")) << file;
+    EXPECT_TRUE(Learn("").value().contains("201 entries")) << file;
     EXPECT_EQ(Learn("").value(), "");
   }
 }
 
 TEST_F(ArchivesTest, AJvmVerifiesOnlyAnArchiveThatHasChangedSinceItWasChecked) {
-  const auto is_verified = [&] { return Holds(Join(Plan().options, " "), "+VerifySharedSpaces"); };
+  const auto is_verified = [&] {
+    return Join(Plan().options, " ").contains("+VerifySharedSpaces");
+  };
   ASSERT_TRUE(Learn("A\n"));
   EXPECT_FALSE(is_verified());
   const Shelf shelf = ShelfNow();
@@ -345,7 +343,7 @@ TEST_F(ArchivesTest, AJvmVerifiesOnlyAnArchiveThatHasChangedSinceItWasChecked) {
 
 TEST_F(ArchivesTest, AFailedBuildKeepsTheOldArchiveAndIsNotRepeatedForAnHour) {
   ASSERT_TRUE(Learn("A\n"));
-  EXPECT_TRUE(Holds(ErrorOf(Learn(Names("Poison", 200))), "ended with code 3: 'choked'"));
+  EXPECT_TRUE(ErrorOf(Learn(Names("Poison", 200))).contains("ended with code 3: 'choked'"));
   EXPECT_EQ(Learn(Names("B", 200)).value(), "");
   EXPECT_EQ(Archived(), "A\n");
   SetAge(ShelfNow().pause(), 3700);
@@ -358,7 +356,7 @@ TEST_F(ArchivesTest, NothingIsBuiltOnAFullDiskOrKeptPastTheLimit) {
   EXPECT_EQ(Learn("A\n").value(), "");
   min_free_disk = {};
   max_size = {1};
-  EXPECT_TRUE(Holds(ErrorOf(Learn("A\n")), "classArchives.maxSize"));
+  EXPECT_TRUE(ErrorOf(Learn("A\n")).contains("classArchives.maxSize"));
   EXPECT_EQ(Archived(), "");
 }
 

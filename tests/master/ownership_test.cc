@@ -175,7 +175,7 @@ TEST_F(OwnershipTest, AnExecutorsLastWordsAreShownOnlyToItsOwner) {
   pb::WatchEvents watch;
   watch.set_cursor("0");
   const auto shows = [](const auto& reply) {
-    return reply.value().SerializeAsString().find("canary") != std::string::npos;
+    return reply.value().SerializeAsString().contains("canary");
   };
   const rpc::RpcEndpointRef bob = client.For(Person("bob"));
   EXPECT_TRUE(shows(Ask<pb::ApplicationView>(get, client.For(Person("alice")))));

@@ -193,7 +193,7 @@ TEST(UsageSeriesTest, StepsAreMeansAndThoseWithoutASampleAreNull) {
   series.Add(Sample(2h, 1));
   const std::string day = series.ToJson(24h, kStartMs + ToMillis(2h));
   EXPECT_EQ(At(day, "/step_ms"), "60000");
-  EXPECT_TRUE(day.find(R"("cores_used":[8.33,null,)") != std::string::npos) << day;
+  EXPECT_TRUE(day.contains(R"("cores_used":[8.33,null,)")) << day;
   EXPECT_EQ(At(day, "/cores_used/120"), "1");
 
   series.Add(Sample(1min, 7));  // the clock was set back

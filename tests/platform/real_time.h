@@ -75,7 +75,7 @@ class ReservedPort {
 template <class T>
 testing::AssertionResult FailsWith(const Result<T>& result, ErrorCode code, std::string_view text) {
   if (result) return testing::AssertionFailure() << "it succeeded";
-  if (result.error().code == code && result.error().message.find(text) != std::string::npos) {
+  if (result.error().code == code && result.error().message.contains(text)) {
     return testing::AssertionSuccess();
   }
   return testing::AssertionFailure()

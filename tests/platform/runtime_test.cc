@@ -314,7 +314,7 @@ TEST_F(NetworkTest, NoDescriptorOutlivesExec) {
   ConnectPair();
   int checked = 0;
   for (const std::string& name : OpenDescriptors()) {
-    if (std::ranges::count(before, name) > 0) continue;
+    if (std::ranges::contains(before, name)) continue;
     EXPECT_NE(fcntl(std::stoi(name), F_GETFD), 0) << name;
     ++checked;
   }

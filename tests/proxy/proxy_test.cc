@@ -22,8 +22,6 @@ constexpr uint16_t kUiPort = 4040;
 constexpr std::string_view kAsPage = "Accept: text/html,*/*\r\n";
 constexpr std::string_view kChallenge = "GET /api/v1/applications HTTP/1.1\r\n";
 
-bool Has(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
-
 std::string Ok(std::string_view body, std::string_view headers = {}) {
   return fmt::format("HTTP/1.1 200 OK\r\n{}Content-Length: {}\r\n\r\n{}", headers, body.size(),
                      body);
@@ -177,7 +175,7 @@ TEST_F(ProxyTest, ATicketOpensOneApplicationUntilItExpiresOrItsTokenIsRevoked) {
   const Answer answer = Call("GET " + entry + "api", from_sandbox);
   EXPECT_EQ(answer.body, "page");
   EXPECT_TRUE(answer.Has("Access-Control-Allow-Origin: *") && answer.Has("sandbox"));
-  EXPECT_FALSE(Has(ui_.requests.at(0), entry.substr(8, 32)));
+  EXPECT_FALSE(ui_.requests.at(0).contains(entry.substr(8, 32)));
   EXPECT_EQ(Call("OPTIONS " + entry, from_sandbox).status, 200);
   EXPECT_EQ(Call("GET " + entry.substr(0, 40) + "/proxy/app-1/", from_sandbox).status, 403);
   EXPECT_EQ(Call("GET /ticket/" + std::string(32, '0') + "/proxy/app-0/", "").status, 403);
@@ -207,7 +205,7 @@ TEST_F(ProxyTest, AKillNeedsATicketOrAPost) {
     }
   }
   const Answer stale = Call("GET /ticket/x/proxy/app-0/jobs/job/kill/?id=0", std::string(kAsPage));
-  EXPECT_FALSE(Has(HeaderOf(stale, "Location"), "kill"));
+  EXPECT_FALSE(HeaderOf(stale, "Location").contains("kill"));
   EXPECT_TRUE(ui_.streams.empty());
 
   EXPECT_EQ(Call("GET " + Enter() + "jobs/job/kill/?id=0", "").status, 200);
@@ -217,8 +215,8 @@ TEST_F(ProxyTest, AKillNeedsATicketOrAPost) {
 
   Serve(8081, {*gate_, env_.Dial(cluster_.options.address, "Master"), {"master"}, false});
   http::Caller caller(browser_, {"master", 8081});
-  EXPECT_TRUE(Has(caller.Call("POST /proxy/app-0/stages/stage/kill", "", As("alice")).body,
-                  "spark.ui.killEnabled"));
+  EXPECT_TRUE(caller.Call("POST /proxy/app-0/stages/stage/kill", "", As("alice"))
+                  .body.contains("spark.ui.killEnabled"));
   EXPECT_EQ(ui_.requests.size(), 2);
 }
 
@@ -229,7 +227,7 @@ TEST_F(ProxyTest, AJobCannotNameAnotherMachine) {
     Register(fmt::format("http://{}:5000", host));
     const Answer answer = Call(fmt::format("GET /proxy/app-{}/", applications_ - 1));
     EXPECT_EQ(answer.status, 502);
-    EXPECT_TRUE(Has(answer.body, "nothing at 10.0.0.2:5000 answers")) << answer.body;
+    EXPECT_TRUE(answer.body.contains("nothing at 10.0.0.2:5000 answers")) << answer.body;
   }
   for (const char* url :
        {"https://peers:4040", "http://peers", "http://peers:4040/x", "file:///"}) {
@@ -309,7 +307,7 @@ TEST_F(ProxyTest, ABrokenAnswerIsNeverTakenForAWholeOne) {
   ui_.response = "";
   EXPECT_EQ(Call("GET /proxy/app-0/").status, 504);
   ui_.response = "HTTP/1.1 200 OK\r\nX: " + http::Filler(40'000);
-  EXPECT_TRUE(Has(Call("GET /proxy/app-0/").body, "limit of 32 KiB"));
+  EXPECT_TRUE(Call("GET /proxy/app-0/").body.contains("limit of 32 KiB"));
   ui_.hangs_up = true;
   for (const char* response :
        {"nonsense\r\n\r\n", "HTTP/1.1 101 Switching\r\n\r\n", "HTTP/1.1 2"}) {
@@ -365,7 +363,7 @@ TEST_F(ProxyTest, AWorkersPagesComeOverItsSessionWithTheCallersRights) {
   EXPECT_EQ(Call("GET /proxy/worker-0/?a=b", As("viewer")).body, "/?a=b");
   session.Disconnect("the test says so");
   cluster_.Settle();
-  EXPECT_TRUE(Has(Call("GET /proxy/worker-0/").body, "not connected"));
+  EXPECT_TRUE(Call("GET /proxy/worker-0/").body.contains("not connected"));
   cluster_.peers.StopEndpoint("Pages");
   cluster_.Settle();
 }

@@ -84,7 +84,7 @@ class GateTest : public testing::Test {
     const runtime::Handle ask = ref.Ask<pb::Caller>(
         std::move(request), [&](Result<pb::Caller> reply) { outcome = std::move(reply); });
     EXPECT_TRUE(world.RunUntil([&] { return outcome.has_value(); }));
-    return outcome->map(ToPrincipal);
+    return outcome->transform(ToPrincipal);
   }
 
   sim::World world;

@@ -15,7 +15,7 @@ namespace kindling::shuffle {
 namespace {
 
 testing::AssertionResult Fails(const Answer& answer, std::string_view text) {
-  if (answer.failed && answer.body.find(text) != std::string::npos) {
+  if (answer.failed && answer.body.contains(text)) {
     return testing::AssertionSuccess();
   }
   return testing::AssertionFailure() << (answer.failed ? "" : "success: ") << Quoted(answer.body);
@@ -288,7 +288,7 @@ TEST_F(SessionTest, OnlyTheUsersOwnShuffleAndRddFilesAreReadOrRemoved) {
                           "rdd_1_2.data", "../../x",        "rdd_1_2/../x",
                           "rdd_-1_2",     "shuffle_0_0"};
   for (const std::string& name : others) {
-    if (name.find('/') == std::string::npos) executor.Write(name, "");
+    if (!name.contains('/')) executor.Write(name, "");
     EXPECT_TRUE(Fails(Fetch(name), "is no shuffle or RDD block"));
   }
   EXPECT_EQ(Ask(Rpc(7, "app", "0", others)).body, Message(8, 0));

@@ -76,8 +76,8 @@ bool World::Chance(double probability) {
 void World::Trace(std::string_view bytes) { Mix(std::hash<std::string_view>()(bytes)); }
 
 bool World::Logged(std::string_view fragment) const {
-  return std::ranges::any_of(
-      log_, [&](const std::string& line) { return line.find(fragment) != std::string::npos; });
+  return std::ranges::any_of(log_,
+                             [&](const std::string& line) { return line.contains(fragment); });
 }
 
 bool World::EchoesLog() {

@@ -89,7 +89,7 @@ inline pb::SparkInstallation CapturedInstallation(const std::string& version) {
   installation.set_version(version);
   installation.set_scala_version(version < "4" ? "2.12" : "2.13");
   for (const auto& [name, uid] : UidsOnTheWire(version)) {
-    if (std::ranges::count(classes::kOfInstallation, name) == 0) continue;
+    if (!std::ranges::contains(classes::kOfInstallation, name)) continue;
     auto& entry = *installation.add_class_uids();
     entry.set_name(name);
     entry.set_uid(uid);

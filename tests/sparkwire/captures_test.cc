@@ -98,7 +98,7 @@ std::string Describe(const Value& value) {
 class CaptureTest : public testing::TestWithParam<const char*> {
  protected:
   bool Has(const std::string& name) const {
-    return std::ranges::count(CaptureNames(version_), name) > 0;
+    return std::ranges::contains(CaptureNames(version_), name);
   }
 
   template <class Message>

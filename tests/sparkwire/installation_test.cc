@@ -36,7 +36,7 @@ TEST(InstallationTest, ComputesTheUidsThatSparkWrites) {
               CapturedInstallation(version).class_uids_size() + std::ssize(classes::kOfQuestions));
     const auto on_the_wire = UidsOnTheWire(version);
     for (const auto& entry : found->class_uids()) {
-      if (std::ranges::count(classes::kOfQuestions, entry.name()) > 0) continue;  // in no capture
+      if (std::ranges::contains(classes::kOfQuestions, entry.name())) continue;  // in no capture
       EXPECT_EQ(entry.uid(), on_the_wire.at(entry.name())) << entry.name();
     }
   }

@@ -166,7 +166,7 @@ TEST_P(SchemeTest, CarriesBytesOfEverySizeHoweverTheyAreCut) {
   link.Settle();
   EXPECT_TRUE(link.server.received == kRequest + expected) << link.server.failure;
   EXPECT_TRUE(link.client.received == expected) << link.client.failure;
-  const bool in_clear = link.client.sent.find(expected.substr(0, 64)) != std::string::npos;
+  const bool in_clear = link.client.sent.contains(expected.substr(0, 64));
   EXPECT_EQ(in_clear, With("s").scheme() == How::SASL);
   EXPECT_EQ(link.server.security->encrypts(), !in_clear);
 }
@@ -227,9 +227,7 @@ TEST(TransportSecurityTest, AClientThatDoesLessThanTheSettingsAskIsToldWhichToSe
     EXPECT_EQ(link.server.received, "");
     return link.client.failure.empty() ? FrameOf(link.client.received).body : link.client.failure;
   };
-  const auto names = [](const std::string& text, const char* part) {
-    return text.find(part) != std::string::npos;
-  };
+  const auto names = [](const std::string& text, const char* part) { return text.contains(part); };
   const Properties strict = {{"spark.network.crypto.enabled", "true"},
                              {"spark.network.crypto.saslFallback", "false"},
                              {"spark.network.crypto.authEngineVersion", "2"},

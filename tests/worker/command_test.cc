@@ -21,10 +21,6 @@ void Fill(google::protobuf::RepeatedPtrField<pb::KeyValue>& list, const Properti
   }
 }
 
-bool Has(const Words& words, const std::string& word) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 Words From(const Words& words, const std::string& first) {
   return {std::ranges::find(words, first), words.end()};
 }
@@ -156,21 +152,22 @@ TEST_F(CommandTest, RunsAClassInDriverWrapperWithItsArgumentsUntouched) {
   const auto spec = BuildDriver({{"spark.driver.extraJavaOptions", "-Dx='a b' -ea"}});
   Words expected = {"org.apache.spark.deploy.worker.DriverWrapper", "spark://Worker@127.0.0.1:0",
                     "/w/job.jar", "Job"};
-  expected.insert(expected.end(), arguments.begin(), arguments.end());
+  expected.append_range(arguments);
   EXPECT_EQ(From(spec.command, expected[0]), expected);
   for (const char* option :
        {"-Dx=a b", "-ea", "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
         "-Dspark.executorEnv.KINDLING_DRIVER_ID=d", "-Dspark.jars=file:/w/job.jar"}) {
-    EXPECT_TRUE(Has(spec.command, option)) << option;
+    EXPECT_TRUE(std::ranges::contains(spec.command, option)) << option;
   }
-  EXPECT_FALSE(Has(spec.command, "--add-modules=jdk.incubator.vector"));  // Java 11 lacks it
+  EXPECT_FALSE(std::ranges::contains(spec.command,
+                                     "--add-modules=jdk.incubator.vector"));  // Java 11 lacks it
   EXPECT_EQ(spec.environment.at("KINDLING_DRIVER_ATTEMPT"), "2");
 }
 
 TEST_F(CommandTest, RunsScriptsAndJobsWithPackagesThroughSparkSubmit) {
   const std::string spark_submit = "org.apache.spark.deploy.SparkSubmit";
   const Words with_packages = BuildDriver({{"spark.jars.packages", "a:b:1"}}).command;
-  EXPECT_TRUE(Has(with_packages, spark_submit));
+  EXPECT_TRUE(std::ranges::contains(with_packages, spark_submit));
   EXPECT_EQ(From(with_packages, "--class"), (Words{"--class", "Job", "file:/w/job.jar"}));
 
   description.clear_main_class();
@@ -240,13 +237,13 @@ TEST_F(CommandTest, HidesWhatTheJobsOwnPatternOrNoPatternMatches) {
   EXPECT_EQ(spec.files.at(".kindling-private-2.args"),
             R"("-Dspark.bank.pin=a \"b\"\n\\")"
             "\n\"-Dspark.executorEnv.KINDLING_DRIVER_SECRET=link\"\n");
-  EXPECT_TRUE(Has(spec.command, "org.apache.spark.deploy.worker.DriverWrapper"));
+  EXPECT_TRUE(std::ranges::contains(spec.command, "org.apache.spark.deploy.worker.DriverWrapper"));
 }
 
 TEST_F(CommandTest, OnJava8PassesSecretSettingsInAFileAndRefusesOtherSecrets) {
   options.java_version = [](const auto&) { return 8; };
   const auto spec = BuildDriver({{"spark.db.password", "a b"}});
-  EXPECT_TRUE(Has(spec.command, "org.apache.spark.deploy.SparkSubmit"));
+  EXPECT_TRUE(std::ranges::contains(spec.command, "org.apache.spark.deploy.SparkSubmit"));
   EXPECT_EQ(spec.files,
             (Properties{{".kindling-private-2.conf", "spark.db.password a\\u0020b\n"}}));
 
@@ -261,13 +258,13 @@ TEST_F(CommandTest, GivesADriverTheSecretInUseAndAnExecutorItsDrivers) {
     return !id ? "new" : id == 1 ? "old" : "";
   };
   const auto spec = BuildDriver({{"spark.authenticate.secret", "mine"}});
-  EXPECT_TRUE(Has(spec.command, "-Dspark.authenticate=true"));
+  EXPECT_TRUE(std::ranges::contains(spec.command, "-Dspark.authenticate=true"));
   EXPECT_EQ(spec.files.at(".kindling-private-2.args"), "\"-Dspark.authenticate.secret=new\"\n");
   EXPECT_EQ(spec.environment.at("_SPARK_AUTH_SECRET"), "new");
   const Properties opting_out = {{"spark.authenticate", "false"}};
   EXPECT_FALSE(BuildDriver(opting_out).environment.contains("_SPARK_AUTH_SECRET"));
   options.settings.authenticate = true;
-  EXPECT_TRUE(Has(BuildDriver(opting_out).command, "-Dspark.authenticate=true"));
+  EXPECT_TRUE(std::ranges::contains(BuildDriver(opting_out).command, "-Dspark.authenticate=true"));
 
   pb::LaunchExecutor launch;
   EXPECT_FALSE(builder.ForExecutor(launch, workspace)->environment.contains("_SPARK_AUTH_SECRET"));

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <expected>
 #include <string>
 #include <string_view>
-#include <tl/expected.hpp>
 #include <utility>
 
 namespace kindling {
@@ -31,9 +31,9 @@ struct Error {
 };
 
 template <class T = void>
-using Result = tl::expected<T, Error>;
+using Result = std::expected<T, Error>;
 
-using Failure = tl::unexpected<Error>;
+using Failure = std::unexpected<Error>;
 
 template <class... Args>
 Failure Fail(ErrorCode code, fmt::format_string<Args...> format, Args&&... args) {

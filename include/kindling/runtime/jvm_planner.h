@@ -38,8 +38,7 @@ class JvmPlanner {
 
   virtual JvmPlan Plan(const JvmLaunch& launch) {
     JvmPlan plan{.class_path = launch.job_class_path};
-    plan.class_path.insert(plan.class_path.end(), launch.spark_class_path.begin(),
-                           launch.spark_class_path.end());
+    plan.class_path.append_range(launch.spark_class_path);
     return plan;
   }
 

@@ -110,7 +110,8 @@ void ReviewVariables(const Properties& before, const Properties& after, Findings
       {"_", "OLDPWD", "PWD", "SHLVL", "PYTHONPATH", "PYSPARK_PYTHONPATH_SET", "SPARK_CONF_DIR",
        "SPARK_ENV_LOADED"});
   for (const auto& [name, value] : after) {
-    if (std::ranges::count(kOfTheScripts, name) + std::ranges::count(kOptionVariables, name) > 0) {
+    if (std::ranges::contains(kOfTheScripts, name) ||
+        std::ranges::contains(kOptionVariables, name)) {
       continue;
     }
     if (name.starts_with("SPARK_") || ValueOr(before, name) != value) {
@@ -134,7 +135,7 @@ void ReviewFiles(const std::string& installation, const std::string& folder, Fin
   const auto names = platform::ListFolder(folder).value_or(std::vector<std::string>());
   for (const std::string& name : names) {
     if (name.ends_with(".template") || name.starts_with('.')) continue;
-    if (name == "slaves" && std::ranges::count(names, "workers") > 0) {
+    if (name == "slaves" && std::ranges::contains(names, "workers")) {
       findings.push_back({kNotApplicable, kArea, name, "The file workers takes its place."});
     } else if (name == "metrics.properties") {
       findings.push_back(ReviewKey(kArea, "spark.metrics.conf", name));

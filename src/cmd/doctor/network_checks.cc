@@ -110,8 +110,8 @@ Finding JudgeBusyPort(const Port& port, const std::string& subject) {
   if (name == "kindling-master" || name == "kindling-worker") {
     return {kOk, "ports", subject, fmt::format("{} is running on it.", name)};
   }
-  if (words.find("org.apache.spark.deploy.master.Master") != std::string::npos ||
-      words.find("org.apache.spark.deploy.worker.Worker") != std::string::npos) {
+  if (words.contains("org.apache.spark.deploy.master.Master") ||
+      words.contains("org.apache.spark.deploy.worker.Worker")) {
     return {kWarning, "ports", subject, "Spark's own daemon is running on it.",
             "Stop it with Spark's sbin/stop-all.sh before you start Kindling."};
   }
@@ -135,7 +135,7 @@ Finding JudgePort(const Port& port) {
   if (error == 0) return {kOk, "ports", subject, "It is free."};
   if (error == EADDRINUSE) return JudgeBusyPort(port, subject);
   return {kError, "ports", subject,
-          FailWithErrno("Cannot listen on " + NumberOf(**found), error).value().message, remedy};
+          FailWithErrno("Cannot listen on " + NumberOf(**found), error).error().message, remedy};
 }
 
 std::vector<Port> PortsOf(const Patient& patient) {
@@ -195,7 +195,7 @@ Finding JudgeMaster(const HostPort& master) {
   if (error == 0) return {kOk, "names", subject, "It answers."};
   if (error == ECONNREFUSED) return {kOk, "names", subject, "It is reachable, and not running."};
   return {kWarning, "names", subject,
-          FailWithErrno("Cannot connect to " + NumberOf(**found), error).value().message,
+          FailWithErrno("Cannot connect to " + NumberOf(**found), error).error().message,
           "Let this port through the firewalls between the two machines."};
 }
 

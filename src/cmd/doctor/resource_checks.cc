@@ -45,7 +45,7 @@ Finding JudgeFolder(const Folder& folder, const Settings& settings) {
   struct statfs disk{};
   if (access((existing + "/.").c_str(), W_OK | X_OK) != 0 || statfs(existing.c_str(), &disk) != 0) {
     return {kError, "disk", subject,
-            FailWithErrno("Cannot write in " + existing, errno).value().message,
+            FailWithErrno("Cannot write in " + existing, errno).error().message,
             "Give it to this user, or " + elsewhere};
   }
   const ByteCount free{static_cast<int64_t>(disk.f_bavail) * disk.f_bsize};

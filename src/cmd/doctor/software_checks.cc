@@ -25,7 +25,7 @@ void CheckSpark(const std::string& home, std::string_view source,
                                fmt::format("Install Spark there, or correct {}.", source)});
   }
   const std::string& version = found->version();
-  if (std::ranges::count(versions, version) > 0) return;
+  if (std::ranges::contains(versions, version)) return;
   versions.push_back(version);
   if (IsOlderSpark(version, "3.3") || !IsOlderSpark(version, "4.2")) {
     return findings.push_back({kWarning, "spark", home,
@@ -85,7 +85,7 @@ void CheckPython(const cmd::DaemonConfig& config, const std::vector<std::string>
   constexpr std::string_view kMark = "version ";
   std::string name = ValueOr(config.properties, "spark.pyspark.python",
                              ValueOr(config.environment, "PYSPARK_PYTHON", "python3"));
-  if (name.find('/') != std::string::npos && !name.starts_with('/')) {
+  if (name.contains('/') && !name.starts_with('/')) {
     return findings.push_back({kOk, "python", name, "Jobs bring it in an archive."});
   }
   const std::string program =

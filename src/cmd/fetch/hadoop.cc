@@ -40,7 +40,7 @@ std::string GlobOf(std::string_view uri) {
   if (uri.substr(path).starts_with("//")) path = std::min(uri.size(), uri.find('/', path + 2));
   std::string glob(uri.substr(0, path));
   for (const char c : PercentDecode(uri.substr(path))) {
-    if (std::string_view("*?[]{}\\").find(c) != std::string_view::npos) glob += '\\';
+    if (std::string_view("*?[]{}\\").contains(c)) glob += '\\';
     glob += c;
   }
   return glob;
@@ -51,8 +51,7 @@ bool HasCredentials(std::string_view uri) {
   const size_t host = uri.find("://") + 3;
   const std::string_view authority = uri.substr(host, uri.find('/', host) - host);
   const size_t at = authority.rfind('@');
-  return uri.find('?') != std::string_view::npos ||
-         (at != std::string_view::npos && authority.find(':') < at);
+  return uri.contains('?') || (at != std::string_view::npos && authority.find(':') < at);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 // In lower case, or empty for a bare path.
 std::string SchemeOf(std::string_view text) {
   const std::string_view scheme = text.substr(0, text.find(":/"));
-  const bool is_scheme = scheme.size() < text.size() && scheme.find('/') == std::string::npos;
+  const bool is_scheme = scheme.size() < text.size() && !scheme.contains('/');
   return is_scheme ? ToLower(scheme) : std::string();
 }
 
@@ -142,7 +142,7 @@ void JobFiles::RewriteLists(const std::vector<std::string>& uris, Properties& pr
     std::vector<std::string> names;
     for (const Item& item : items) {
       std::string name = item.Name(uris);
-      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+      if (!std::ranges::contains(names, name)) names.push_back(std::move(name));
     }
     properties[key] = Join(names, ",");
   }

@@ -149,7 +149,9 @@ Result<int> Run(const std::vector<std::string>& words, const Properties& environ
     terminal.Complain(line.error());
     return kUsageExitCode;
   }
-  if (line->command == Command::kPrintText) return terminal.Print(line->text).map([] { return 0; });
+  if (line->command == Command::kPrintText) {
+    return terminal.Print(line->text).transform([] { return 0; });
+  }
   KINDLING_ASSIGN(const Surroundings surroundings, Surroundings::Load(words, environment));
   if (line->command == Command::kBackUp) return BackUp(*line, surroundings.environment(), terminal);
   if (line->command == Command::kClientConfig) {

@@ -103,9 +103,9 @@ Result<bool> MoveSecretsToFile(Words& words, Properties& file, const Properties&
   }
   words.clear();
   for (const auto& [typed, key, value] : options) {
-    if (!moved.contains(key)) words.insert(words.end(), typed.begin(), typed.end());
+    if (!moved.contains(key)) words.append_range(typed);
   }
-  words.insert(words.end(), arguments.rest.begin(), arguments.rest.end());
+  words.append_range(arguments.rest);
   return !moved.empty();
 }
 

@@ -15,7 +15,7 @@ bool SparkWouldMisread(const std::string& path) {
   const Result<platform::File> file = platform::File::OpenRegular(path);
   if (!file) return file.error().code == ErrorCode::kInvalid;
   const std::string text = file->ReadAt(0, Mebibytes(1).bytes).value_or("");
-  return text.find("\xEF\xBB\xBF") != std::string::npos || text.find('\0') != std::string::npos;
+  return text.contains("\xEF\xBB\xBF") || text.contains('\0');
 }
 
 Result<std::string> CopyForSpark(const Properties& properties) {

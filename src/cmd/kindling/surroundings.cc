@@ -25,7 +25,7 @@ bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 Failure Execute(std::vector<std::string> command, std::span<const std::string> arguments,
                 const Properties& environment) {
-  command.insert(command.end(), arguments.begin(), arguments.end());
+  command.append_range(arguments);
   std::vector<std::string> variables;
   for (const auto& [name, value] : environment) variables.push_back(name + '=' += value);
   execvpe(command.front().c_str(), ExecVector(command).data(), ExecVector(variables).data());

@@ -24,7 +24,7 @@ Result<std::shared_ptr<master::QueueFile>> OpenQueueFile(const DaemonConfig& con
   };
   const Result<> loaded = file->Reload();
   if (loaded) return file;
-  const bool names_the_file = loaded.error().message.find(path) != std::string::npos;
+  const bool names_the_file = loaded.error().message.contains(path);
   return names_the_file ? Failure(loaded.error()) : Fail(path, loaded.error());
 }
 

@@ -65,7 +65,8 @@ Result<worker::WorkerOptions> WorkerOptionsOf(const Daemon& daemon) {
     return Fail(ErrorCode::kInvalid,
                 "name the master, as in spark://HOST:7077, or set spark.master");
   }
-  worker::WorkerOptions options{.settings = config.settings};
+  worker::WorkerOptions options;
+  options.settings = config.settings;
   KINDLING_ASSIGN(options.masters, ParseMasterUrl(url));
   KINDLING_ASSIGN(options.capacity, FindCapacity(config));
   KINDLING_ASSIGN(options.spark, FindSparkRuntime(config));

@@ -123,7 +123,7 @@ Result<std::vector<worker::SparkRuntime>> FindOtherSparks(const DaemonConfig& co
       installation = Fail(ErrorCode::kInvalid, "{} is not a full path", Quoted(home));
     }
     if (!installation) return Fail("spark.kindling.sparkHomes", installation.error());
-    if (std::ranges::count(versions, installation->version()) > 0) continue;
+    if (std::ranges::contains(versions, installation->version())) continue;
     versions.push_back(installation->version());
     KINDLING_ASSIGN(others.emplace_back(), RuntimeOf(config, home, std::move(*installation)));
     KINDLING_TRY(SetJava(config, others.back()));

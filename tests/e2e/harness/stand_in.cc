@@ -161,7 +161,7 @@ void ReadArgumentFile(const char* path, std::vector<char*>& words) {
 std::vector<char*> Expand(char** argv) {
   std::vector<char*> words;
   for (; *argv != nullptr; ++argv) {
-    if (**argv == '@' && std::ranges::count(words, std::string_view("StandIn")) == 0) {
+    if (**argv == '@' && !std::ranges::contains(words, std::string_view("StandIn"))) {
       ReadArgumentFile(*argv + 1, words);
     } else {
       words.push_back(*argv);

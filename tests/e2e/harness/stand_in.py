@@ -43,7 +43,7 @@ class StandIn:
 
         def fill(folder: Path) -> None:
             (folder / "bin").mkdir()
-            options = ["-std=c++20", "-O1", "-static", "-s", "-Wl,--gc-sections"]
+            options = ["-std=c++23", "-O1", "-static", "-s", "-Wl,--gc-sections"]
             subprocess.run(["c++", *options, "-o", f"{folder}/bin/java", str(source)], check=True)
             (folder / "release").write_text('JAVA_VERSION="17.0.0"\n')
             with zipfile.ZipFile(folder / "stand-in.jar", "w") as jar:

@@ -89,7 +89,7 @@ void Checker::CheckStop(const Process& process) {
   } else {
     const Application& application = *process.application;
     if (severity_ == Severity::kAny || application.completed || !application.driver->alive() ||
-        std::ranges::count(application.given_back, process.spec.key.number) != 0) {
+        std::ranges::contains(application.given_back, process.spec.key.number)) {
       return;
     }
   }

@@ -95,10 +95,11 @@ void Cluster::AddWorker() {
               [this, &machine](const std::string& what) {
                 checker_.Report(kMisuse, machine.name() + " " + what);
               }});
-  worker::WorkerOptions worker{.settings = settings_,
-                               .masters = master_addresses_,
-                               .address = {machine.name(), kWorkerPort},
-                               .web_ui_url = "http://" + machine.name() + ":8081"};
+  worker::WorkerOptions worker;
+  worker.settings = settings_;
+  worker.masters = master_addresses_;
+  worker.address = {machine.name(), kWorkerPort};
+  worker.web_ui_url = "http://" + machine.name() + ":8081";
   for (const MasterNode& node : masters_) {
     if (options_.masters_listed_twice)
       worker.masters.push_back({node.machine().address(), kMasterPort});

@@ -110,7 +110,7 @@ class AppClient final : public rpc::RpcEndpoint {
   void AwaitExecutor(runtime::Task then) {
     const auto found = std::ranges::find_if(application_.executors, [&](const Process* executor) {
       return executor->live() && !executor->exit &&
-             std::ranges::count(application_.given_back, executor->spec.key.number) == 0;
+             !std::ranges::contains(application_.given_back, executor->spec.key.number);
     });
     if (found == application_.executors.end()) {
       next_ = env().loop().After(kPollInterval, [this, then] { AwaitExecutor(then); });

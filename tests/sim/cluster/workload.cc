@@ -83,7 +83,7 @@ void Workload::RunExecutor(Job& job, Process& process) {
   Application& application = job.applications.at(NumberAfter("--context=", process));
   application.executors.push_back(&process);
   process.application = &application;
-  if (std::ranges::count(plan.broken_machines, process.table->machine().name()) != 0) {
+  if (std::ranges::contains(plan.broken_machines, process.table->machine().name())) {
     return ExitAfter(Duration(0), process, 1, kBrokenExecutorStderr);
   }
   if (!plan.executors_outlive_driver)

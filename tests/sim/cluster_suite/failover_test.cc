@@ -165,9 +165,9 @@ TEST_F(Failover, WorkersNeedNoNewConnection) {
   // Less than the round trips of a new connection and a registration.
   fabric().options().min_delay = fabric().options().max_delay = 100ms;
   world().RunFor(320ms);
-  const auto registrations = std::count_if(
-      world().log().begin() + static_cast<ptrdiff_t>(log_lines), world().log().end(),
-      [](const std::string& line) { return line.find("Registered with") != line.npos; });
+  const auto registrations =
+      std::count_if(world().log().begin() + static_cast<ptrdiff_t>(log_lines), world().log().end(),
+                    [](const std::string& line) { return line.contains("Registered with"); });
   EXPECT_EQ(registrations, 3);
 }
 

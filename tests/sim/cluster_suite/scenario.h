@@ -9,9 +9,7 @@
 
 namespace kindling::sim {
 
-inline bool Contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
+inline bool Contains(std::string_view text, std::string_view part) { return text.contains(part); }
 
 // A named situation with its right result. Every test also ends with the full audit.
 class Scenario : public testing::Test, protected Cluster {
