@@ -4,6 +4,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
           "${CMAKE_CXX_COMPILER_VERSION}. Name another in CC and CXX, and configure with --fresh.")
 endif()
 
+# Clang, which builds the fuzzers, would otherwise take the distribution's older standard library.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  execute_process(COMMAND g++ -print-libgcc-file-name OUTPUT_VARIABLE libgcc
+                  COMMAND_ERROR_IS_FATAL ANY)
+  cmake_path(GET libgcc PARENT_PATH gcc_folder)
+  string(APPEND CMAKE_CXX_FLAGS " \"--gcc-install-dir=${gcc_folder}\"")
+endif()
+
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -9,6 +9,7 @@ import functools
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -59,6 +60,10 @@ def write_database(files: list[Path], database: Path) -> dict[Path, str]:
         for source, entry in entries.items()
         if source in files or (needs_includers and BUILD not in source.parents)
     }
+    # Clang would otherwise take the standard library of the distribution's own GCC.
+    gcc = Path(output_of("g++", "-print-libgcc-file-name").strip()).resolve().parent
+    for entry in entries.values():
+        entry["command"] += f" --gcc-install-dir={shlex.quote(str(gcc))}"
     database.write_text(json.dumps(list(entries.values())))
     return {source: entry["command"] for source, entry in entries.items()}
 

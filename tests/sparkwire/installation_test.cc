@@ -19,7 +19,7 @@ namespace {
 std::string SparkHome(char major) {
   const std::string command = fmt::format(
       "bash -c '. ../scripts/environment.sh && printf %s \"$KINDLING_TEST_SPARK_{}\"'", major);
-  // NOLINTNEXTLINE(cert-env33-c): the script is the one place that knows
+  // NOLINTNEXTLINE(bugprone-command-processor): the script is the one place that knows
   const std::unique_ptr<FILE, decltype(&pclose)> output(popen(command.c_str(), "r"), pclose);
   std::string home(4096, '\0');
   home.resize(std::fread(home.data(), 1, home.size(), output.get()));
