@@ -31,7 +31,9 @@ void Dismissals::OnAcknowledged(const pb::MasterChangeAcknowledged& acknowledgem
   if (dialled == by_connection_.end()) return;
   const std::string id = dialled->second;
   const Application* application = turn_.state().applications().Find(id);
-  // Another driver may have the address by now. One without an id gives up by itself.
+  // A deposed master's answer may yet give it ours, so ask again until it has an id or gives up.
+  if (application != nullptr && acknowledgement.application_id().empty()) return;
+  // Another driver may have the address by now.
   if (application == nullptr || acknowledgement.application_id() != id) return Finish(id);
   pb::ApplicationRemoved removed;
   removed.set_message(application->record.message());

@@ -74,6 +74,11 @@ void ExpectEveryPromiseToHold(Runner run, uint64_t default_seeds) {
   }
 }
 
+// The new master, whose clock is minutes ahead, ends the application before the driver has its id.
+TEST_F(ChaosTest, ADriverThatGetsItsIdLateFromADeposedMasterIsDismissed) {
+  EXPECT_EQ(Join(RunChaos(31334, Sabotage::kNone).violations, "\n"), "");
+}
+
 TEST_F(ChaosTest, EveryPromiseHolds) { ExpectEveryPromiseToHold(RunChaos, kDefaultSeeds); }
 
 TEST_F(ChaosTest, SeedsThatReachRareRacesHold) {
