@@ -105,14 +105,13 @@ int64_t ObjectAlignment(const Words& options) {
 
 Words OptionsOf(const runtime::JvmLaunch& launch) {
   Words options;
-  const auto add = [&](const Words& more) { options.append_range(more); };
   const auto add_variable = [&](std::string_view name) {
     // The JVM does not start with a quote left open.
-    add(SplitJavaOptions(ValueOr(launch.environment, name)).value_or(Words()));
+    options.append_range(SplitJavaOptions(ValueOr(launch.environment, name)).value_or(Words()));
   };
   add_variable("JAVA_TOOL_OPTIONS");
   add_variable("JDK_JAVA_OPTIONS");
-  add(launch.options);
+  options.append_range(launch.options);
   add_variable("_JAVA_OPTIONS");
   return options;
 }
